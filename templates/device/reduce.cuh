@@ -1,0 +1,133 @@
+// Device-wide reduce in one kernel: each block folds its share of the tiles and posts the result,
+// and the block that finishes last folds those. Shares and brackets depend only on the size and
+// the grid, so the result is the same in every run.
+#pragma once
+
+#include <primjit/block/collectives.cuh>
+#include <primjit/block/tile.cuh>
+#include <primjit/thread/tile_states.cuh>
+
+namespace primjit::device {
+
+/// What one thread has folded. The block's first `owners` threads hold a value.
+template <class Value>
+struct Share {
+  Value value;
+  int owners;
+};
+
+/// For commutative operators: each thread folds whatever coalesced loads deal it.
+template <class Job>
+PJ_INLINE Share<typename Job::Value> fold_striped(const Job& job, u32 blocks) {
+  using Striped = block::Striped<Job>;
+  constexpr i64 capacity = Job::threads * Job::items;
+  const i64 begin = platform::block_index() * capacity;
+  typename Job::Value total{};
+  bool started = false;
+
+  i64 first = begin;
+#pragma unroll 1
+  for (; first + capacity <= job.size(); first += blocks * capacity) {
+    Striped striped;
+    striped.load(job, first);
+    auto part = striped.chunk[0].item[0];
+#pragma unroll
+    for (int k = 1; k < Job::items; ++k) {
+      part = job.op(part, striped.chunk[k / Striped::width].item[k % Striped::width]);
+    }
+    total = started ? job.op(total, part) : part;
+    started = true;
+  }
+#pragma unroll 1
+  for (i64 i = first + platform::thread_index(); i < job.size(); i += Job::threads) {
+    total = started ? job.op(total, job.load(i)) : job.load(i);
+    started = true;
+  }
+  return {total, static_cast<int>(lesser<i64>(job.size() - begin, Job::threads))};
+}
+
+/// For any operator: each block takes a contiguous range of tiles, and folds each tile in order.
+template <class Job, class Totals, class Op>
+PJ_INLINE Share<typename Job::Value> fold_in_order(const Job& job, u32 blocks, Totals& totals,
+                                                   Op op) {
+  using Tile = block::Tile<Job>;
+  PJ_SHARED typename Tile::Storage storage;
+  const u64 tiles = divide_up<u64>(job.size(), Tile::capacity);
+  const u64 b = platform::block_index();
+  const u64 each = tiles / blocks;
+  const u64 extra = tiles % blocks;
+  const u64 begin = b * each + lesser(b, extra);
+  const u64 end = begin + each + (b < extra ? 1 : 0);
+
+  typename Job::Value total{};
+#pragma unroll 1
+  for (u64 index = begin; index < end; ++index) {
+    const i64 first = static_cast<i64>(index) * Tile::capacity;
+    const Tile tile(storage, job, first,
+                    static_cast<int>(lesser<i64>(job.size() - first, Tile::capacity)));
+    const auto part = block::reduce(totals, tile.fold(), tile.owners(), op);
+    if (platform::thread_index() == 0) total = index == begin ? part : op(total, part);
+    // A staged tile's own barrier separates two uses of `totals`, except after the last tile.
+    if (!Tile::staged || index + 1 == end) platform::barrier();
+  }
+  return {total, 1};
+}
+
+/// Gives each thread a contiguous run of the blocks' results.
+template <class Job>
+PJ_INLINE Share<typename Job::Value> fold_blocks(const Job& job, u32 blocks) {
+  const thread::TileStates<typename Job::Value> states(job.launch.scratch);
+  const u32 each = divide_up<u32>(blocks, Job::threads);
+  const u32 begin = platform::thread_index() * each;
+  typename Job::Value total{};
+#pragma unroll 1
+  for (u32 b = begin; b < lesser(begin + each, blocks); ++b) {
+    const auto part = states.await(b);
+    total = b == begin ? part : job.op(total, part);
+  }
+  return {total, static_cast<int>(divide_up(blocks, each))};
+}
+
+template <class Job>
+PJ_INLINE void reduce(const Job& job, const Scalar<typename Job::Value>& init) {
+  using Value = typename Job::Value;
+  PJ_SHARED block::WarpTotals<Value, Job::threads> totals;
+  PJ_SHARED bool finished_last;
+
+  const bool leader = platform::thread_index() == 0;
+  const auto op = [&](const Value& a, const Value& b) { return job.op(a, b); };
+  // A count that is read on the device may leave some blocks of the grid without a tile.
+  const u64 tiles = divide_up<u64>(job.size(), Job::threads * Job::items);
+  const auto blocks = static_cast<u32>(lesser<u64>(tiles, platform::grid_size()));
+  if (platform::block_index() >= blocks) {
+    if (platform::block_index() == 0 && leader) job.code.pj_store(0, init.get());
+    return;
+  }
+
+  Share<Value> share;
+  if constexpr (Job::commutative) {
+    share = fold_striped(job, blocks);
+  } else {
+    share = fold_in_order(job, blocks, totals, op);
+  }
+
+  // The last block goes round a second time, so that both levels share one copy of the collective.
+#pragma unroll 1
+  for (bool complete = blocks == 1;; complete = true) {
+    const Value total = block::reduce(totals, share.value, share.owners, op);
+    if (complete) {
+      if (leader) job.store_total(init, total);
+      return;
+    }
+    if (leader) {
+      const thread::TileStates<Value> states(job.launch.scratch);
+      states.post(platform::block_index(), thread::TileStatus::aggregate, total);
+      finished_last = states.take_ticket() == blocks - 1;
+    }
+    platform::barrier();
+    if (!finished_last) return;
+    share = fold_blocks(job, blocks);
+  }
+}
+
+}  // namespace primjit::device

@@ -1,0 +1,49 @@
+// The names of <cstdint>, and the sizes of <cstddef>.
+#pragma once
+
+#include <primjit/platform/base.cuh>
+
+#define PJ_INTEGER_NAMES \
+  using int8_t = i8;     \
+  using uint8_t = u8;    \
+  using int16_t = i16;   \
+  using uint16_t = u16;  \
+  using int32_t = i32;   \
+  using uint32_t = u32;  \
+  using int64_t = i64;   \
+  using uint64_t = u64;  \
+  using intmax_t = i64;  \
+  using uintmax_t = u64; \
+  using intptr_t = i64;  \
+  using uintptr_t = u64; \
+  using ptrdiff_t = i64; \
+  using size_t = u64;
+
+PJ_INTEGER_NAMES
+namespace std {
+PJ_INTEGER_NAMES
+}
+#undef PJ_INTEGER_NAMES
+
+#define INT8_MAX 0x7f
+#define INT16_MAX 0x7fff
+#define INT32_MAX 0x7fffffff
+#define INT64_MAX 0x7fffffffffffffffL
+#define INT8_MIN (-INT8_MAX - 1)
+#define INT16_MIN (-INT16_MAX - 1)
+#define INT32_MIN (-INT32_MAX - 1)
+#define INT64_MIN (-INT64_MAX - 1)
+#define UINT8_MAX 0xff
+#define UINT16_MAX 0xffff
+#define UINT32_MAX 0xffffffffU
+#define UINT64_MAX 0xffffffffffffffffUL
+#define SIZE_MAX UINT64_MAX
+
+#define INT8_C(value) value
+#define INT16_C(value) value
+#define INT32_C(value) value
+#define INT64_C(value) value##L
+#define UINT8_C(value) value
+#define UINT16_C(value) value
+#define UINT32_C(value) value##U
+#define UINT64_C(value) value##UL

@@ -1,0 +1,29 @@
+// What the three Clang-based platforms (HIP, simulator, CPU) have in common.
+#pragma once
+
+#define PJ_INLINE inline __attribute__((always_inline))
+#define PJ_MEMCPY __builtin_memcpy
+#define PJ_OFFSET_OF(Struct, member) __builtin_offsetof(Struct, member)
+
+// Preambles written for CUDA may carry these. Every function is a device function already.
+#undef __device__
+#undef __host__
+#undef __forceinline__
+#define __device__
+#define __host__
+#define __forceinline__ PJ_INLINE
+
+#include <primjit/platform/base.cuh>
+
+namespace primjit::platform {
+
+using Word8 = u32 __attribute__((ext_vector_type(2)));
+using Word16 = u32 __attribute__((ext_vector_type(4)));
+
+#if defined(__AMDGCN__) || defined(__F16C__) || defined(__aarch64__)
+#define PJ_NATIVE_HALF 1
+PJ_INLINE f32 half_to_float(u16 bits) { return bit_cast<_Float16>(bits); }
+PJ_INLINE u16 float_to_half(f32 value) { return bit_cast<u16>(static_cast<_Float16>(value)); }
+#endif
+
+}  // namespace primjit::platform

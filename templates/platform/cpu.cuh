@@ -1,0 +1,37 @@
+// The platform layer for native CPU kernels. A block is one call on one thread of the pool.
+#pragma once
+
+#include <primjit/platform/host.cuh>
+
+#define PJ_KERNEL(name, threads, Arguments) \
+  PJ_EXPORT void name(const Arguments& pj_arguments, ::primjit::platform::Block pj_block)
+
+extern "C" int sched_yield();
+
+namespace primjit::platform {
+
+struct Block {
+  u32 index;
+  u32 grid;
+};
+
+PJ_INLINE u64 load_relaxed(const u64* from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
+PJ_INLINE void store_relaxed(u64* to, u64 word) { __atomic_store_n(to, word, __ATOMIC_RELAXED); }
+
+template <class T>
+PJ_INLINE T fetch_add(T* to, T value) {
+  return __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
+}
+template <class T>
+PJ_INLINE T compare_exchange(T* to, T expected, T desired) {
+  __atomic_compare_exchange_n(to, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return expected;
+}
+
+// The awaited thread may have been preempted, and then needs this core.
+template <int Nanoseconds>
+PJ_INLINE void back_off() {
+  sched_yield();
+}
+
+}  // namespace primjit::platform

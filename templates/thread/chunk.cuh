@@ -1,0 +1,59 @@
+// Adjacent items that one thread moves with as few memory instructions as their size allows.
+#pragma once
+
+#include <primjit/platform/base.cuh>
+
+namespace primjit::thread {
+
+/// The most items of `T` that fit 16 bytes, as a power of two that divides `Items`.
+template <class T, int Items>
+inline constexpr int chunk_items = [] {
+  int count = 1;
+  while (2 * count * sizeof(T) <= 16 && Items % (2 * count) == 0) count *= 2;
+  return count;
+}();
+
+template <class T, int N>
+struct Chunk {
+  T item[N];
+
+  static constexpr int bytes = N * sizeof(T);
+  /// The widest access that divides the chunk. `Wide` accesses must be aligned to it.
+  using Word = Choose<bytes % 16 == 0, platform::Word16,
+                      Choose<bytes % 8 == 0, platform::Word8,
+                             Choose<bytes % 4 == 0, u32, Choose<bytes % 2 == 0, u16, u8>>>>;
+  static constexpr int words = bytes / sizeof(Word);
+  struct Raw {
+    Word word[words];
+  };
+
+  template <bool Wide>
+  PJ_INLINE void read(const T* from) {
+    if constexpr (Wide) {
+      Raw raw;
+#pragma unroll
+      for (int w = 0; w < words; ++w) raw.word[w] = reinterpret_cast<const Word*>(from)[w];
+      *this = bit_cast<Chunk>(raw);
+    } else {
+#pragma unroll
+      for (int k = 0; k < N; ++k) item[k] = from[k];
+    }
+  }
+
+  /// Always wide.
+  PJ_INLINE void write(T* to) const {
+    const Raw raw = bit_cast<Raw>(*this);
+#pragma unroll
+    for (int w = 0; w < words; ++w) reinterpret_cast<Word*>(to)[w] = raw.word[w];
+  }
+};
+
+template <class To, class From, int N>
+PJ_INLINE void write_converted(const Chunk<From, N>& chunk, To* to) {
+  Chunk<To, N> converted;
+#pragma unroll
+  for (int k = 0; k < N; ++k) converted.item[k] = static_cast<To>(chunk.item[k]);
+  converted.write(to);
+}
+
+}  // namespace primjit::thread

@@ -1,0 +1,95 @@
+// One run of one request, as the algorithms see it: a size, and `load`, `op` and `store`.
+#pragma once
+
+#include <primjit/abi/launch.cuh>
+#include <primjit/thread/chunk.cuh>
+
+namespace primjit {
+
+/// A run-time value, given by the host or read from device memory.
+template <class T>
+struct Scalar {
+  const T* at;
+  T value;
+
+  PJ_INLINE T get() const {
+    T result = value;
+    if (at != nullptr) result = *at;
+    return result;
+  }
+};
+
+PJ_INLINE i64 item_count(const abi::Launch& launch) {
+  if (launch.count_at == nullptr) return launch.count;
+  const i64 count = *launch.count_at;
+  return count < 0 ? 0 : lesser(count, launch.count);
+}
+
+/// The request's input number `Index`.
+template <int Index, class T>
+struct Input {
+  PJ_INLINE static const T* data(const void* const* inputs) {
+    return static_cast<const T*>(inputs[Index]);
+  }
+
+  template <int N>
+  struct Column {
+    thread::Chunk<T, N> chunk;
+  };
+};
+
+/// `Policy` holds the value type and the tuned constants, `Code` the user's expressions with the
+/// values that they can see. Both are generated.
+template <class Policy, class Code, class... In>
+struct Job : Policy {
+  using Value = typename Policy::Value;
+
+  const abi::Launch& launch;
+  const void* const* inputs;
+  Code code;
+
+  /// Whether the result goes to one array unchanged, so that it can be written in chunks.
+  static constexpr bool plain_store = requires(const Code& code) { code.pj_output(); };
+
+  /// The items of all inputs at `N` adjacent indices.
+  template <int N>
+  struct Rows : In::template Column<N>... {};
+
+  PJ_INLINE i64 size() const { return code.n; }
+  PJ_INLINE Value op(const Value& a, const Value& b) const { return code.pj_op(a, b); }
+
+  template <bool Wide, int N>
+  PJ_INLINE void read(Rows<N>& rows, [[maybe_unused]] i64 first) const {
+    (static_cast<typename In::template Column<N>&>(rows).chunk.template read<Wide>(
+         In::data(inputs) + first),
+     ...);
+  }
+
+  /// The item at index `i`, whose inputs are row `k` of `rows`.
+  template <int N>
+  PJ_INLINE Value load(const Rows<N>& rows, [[maybe_unused]] int k, i64 i) const {
+    return code.pj_load(i,
+                        static_cast<const typename In::template Column<N>&>(rows).chunk.item[k]...);
+  }
+
+  PJ_INLINE Value load(i64 i) const { return code.pj_load(i, In::data(inputs)[i]...); }
+
+  /// Reads the inputs again for the user's statement; the compiler drops those it does not use.
+  PJ_INLINE void store(i64 i, const Value& value) const {
+    code.pj_store(i, value, In::data(inputs)[i]...);
+  }
+
+  /// Writes results from index `first` on, with wide accesses. Needs `plain_store`.
+  template <int N>
+  PJ_INLINE void write(i64 first, const thread::Chunk<Value, N>& values) const {
+    thread::write_converted(values, code.pj_output() + first);
+  }
+
+  /// Stores a reduction's result, which `init` leads if the caller gave one.
+  PJ_INLINE void store_total(const Scalar<Value>& init, Value total) const {
+    if (launch.init_use == abi::InitUse::always) total = op(init.get(), total);
+    code.pj_store(0, total);
+  }
+};
+
+}  // namespace primjit

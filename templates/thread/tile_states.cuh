@@ -1,0 +1,69 @@
+// How the blocks of one launch talk to each other: a ticket counter, and a slot per tile.
+//
+// A slot holds a value of any size as 64-bit words, each with 32 bits of the value and a copy of
+// the status. A status is only ever posted with one value, so a reader that finds the same status
+// in all words has that value whole, in whichever order the words arrived. Relaxed atomics are
+// therefore enough: there is no fence here to forget, on any memory model.
+#pragma once
+
+#include <primjit/platform/base.cuh>
+
+namespace primjit::thread {
+
+enum class TileStatus : u32 {
+  /// Nothing yet, or a value that is being replaced.
+  empty,
+  /// The fold of the tile's own items.
+  aggregate,
+  /// The fold of everything up to the tile's end.
+  prefix
+};
+
+template <class T>
+class TileStates {
+ public:
+  /// `scratch` is zeroed, with one word for the counter and `Words<T>::count` per slot.
+  PJ_INLINE explicit TileStates(u64* scratch) : scratch_(scratch) {}
+
+  /// Returns 0, 1, 2, ... in the order of the calls.
+  PJ_INLINE i64 take_ticket() const {
+    return static_cast<i64>(platform::fetch_add(scratch_, u64{1}));
+  }
+
+  PJ_INLINE void post(i64 tile, TileStatus status, const T& value) const {
+    const auto words = Words<T>::of(value);
+#pragma unroll
+    for (int w = 0; w < Words<T>::count; ++w) {
+      platform::store_relaxed(slot(tile) + w, static_cast<u64>(status) << 32 | words.word[w]);
+    }
+  }
+
+  /// `value` is meaningful unless the result is `empty`.
+  PJ_INLINE TileStatus peek(i64 tile, T& value) const {
+    Words<T> words;
+    u32 status = ~0U;
+#pragma unroll
+    for (int w = 0; w < Words<T>::count; ++w) {
+      const u64 word = platform::load_relaxed(slot(tile) + w);
+      words.word[w] = static_cast<u32>(word);
+      // The statuses have no bit in common, so a mixture comes out as `empty`.
+      status &= static_cast<u32>(word >> 32);
+    }
+    value = words.value();
+    return static_cast<TileStatus>(status);
+  }
+
+  /// Waits for a tile that posts only once.
+  PJ_INLINE T await(i64 tile) const {
+    T value;
+    while (peek(tile, value) == TileStatus::empty) platform::back_off<64>();
+    return value;
+  }
+
+ private:
+  PJ_INLINE u64* slot(i64 tile) const { return scratch_ + 1 + tile * Words<T>::count; }
+
+  u64* scratch_;
+};
+
+}  // namespace primjit::thread
