@@ -1,0 +1,34 @@
+// Lets one process of a host compile a key while the others wait for it.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <list>
+
+#include "cache/digest.hpp"
+#include "support/fork.hpp"
+#include "support/posix.hpp"
+
+namespace primjit::detail {
+
+/// Each key is one byte of an empty file, locked through an open file description of its own. The
+/// kernel releases it when the holder dies. The locks only save work, so whoever cannot get one
+/// goes on without it.
+class KeyLocks {
+ public:
+  /// Releases the lock, if it is one, when it is destroyed.
+  using Held = std::shared_ptr<void>;
+
+  /// Waits for at most `patience`, since the holder may be stopped. Null if there is no lock.
+  Held acquire(const std::filesystem::path& file, const Digest& key,
+               std::chrono::milliseconds patience);
+
+ private:
+  // A forked child that kept these would hold the locks after their owner's death.
+  std::list<Descriptor> open_;
+  ForkSafe<> mutex_{{}, [this] {
+                      for (Descriptor& descriptor : open_) descriptor = Descriptor();
+                    }};
+};
+
+}  // namespace primjit::detail

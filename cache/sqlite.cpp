@@ -1,0 +1,104 @@
+#include "cache/sqlite.hpp"
+
+#include <sqlite3.h>
+
+namespace primjit::detail {
+namespace {
+
+constexpr int busy_timeout_ms = 5000;
+
+void check(sqlite3* database, int status) {
+  using Cause = DatabaseError::Cause;
+  switch (status) {
+    case SQLITE_OK:
+    case SQLITE_ROW:
+    case SQLITE_DONE:
+      return;
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED:
+    case SQLITE_PROTOCOL:
+      throw DatabaseError(Cause::busy, sqlite3_errmsg(database));
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+    // Our statements are fixed, so the generic error means that a table or column is gone.
+    case SQLITE_ERROR:
+      throw DatabaseError(Cause::damaged, sqlite3_errmsg(database));
+    default:
+      throw DatabaseError(Cause::other, sqlite3_errmsg(database));
+  }
+}
+
+// SQLite binds a null pointer as NULL, which an empty string is not.
+const char* never_null(std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); }
+
+}  // namespace
+
+Statement::Statement(sqlite3* database, std::string_view sql) : handle_(nullptr, sqlite3_finalize) {
+  sqlite3_stmt* statement = nullptr;
+  check(database, sqlite3_prepare_v2(database, sql.data(), static_cast<int>(sql.size()), &statement,
+                                     nullptr));
+  handle_.reset(statement);
+}
+
+bool Statement::step() {
+  const int status = sqlite3_step(handle_.get());
+  check(sqlite3_db_handle(handle_.get()), status);
+  return status == SQLITE_ROW;
+}
+
+std::int64_t Statement::integer(int column) const {
+  return sqlite3_column_int64(handle_.get(), column);
+}
+
+std::string_view Statement::bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(handle_.get(), column));
+  return {data, static_cast<std::size_t>(sqlite3_column_bytes(handle_.get(), column))};
+}
+
+Digest Statement::digest(int column) const {
+  Digest digest;
+  const std::string_view stored = bytes(column);
+  if (stored.size() == digest.bytes.size()) stored.copy(digest.bytes.data(), stored.size());
+  return digest;
+}
+
+void Statement::bind(int index, std::int64_t value) {
+  check(sqlite3_db_handle(handle_.get()), sqlite3_bind_int64(handle_.get(), index, value));
+}
+
+void Statement::bind(int index, std::string_view text) {
+  check(sqlite3_db_handle(handle_.get()),
+        sqlite3_bind_text64(handle_.get(), index, never_null(text), text.size(), SQLITE_STATIC,
+                            SQLITE_UTF8));
+}
+
+void Statement::bind(int index, Blob blob) {
+  check(sqlite3_db_handle(handle_.get()),
+        sqlite3_bind_blob64(handle_.get(), index, never_null(blob.bytes), blob.bytes.size(),
+                            SQLITE_STATIC));
+}
+
+Database::Database(const std::filesystem::path& path, Mode mode)
+    : handle_(nullptr, sqlite3_close_v2) {
+  const int flags =
+      SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == Mode::create ? SQLITE_OPEN_CREATE : 0);
+  sqlite3* database = nullptr;
+  // An absolute path cannot be mistaken for a `file:` URI.
+  const int status =
+      sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &database, flags, nullptr);
+  handle_.reset(database);
+  check(database, status);
+  sqlite3_busy_timeout(database, busy_timeout_ms);
+}
+
+void Database::script(const char* sql) {
+  check(handle_.get(), sqlite3_exec(handle_.get(), sql, nullptr, nullptr, nullptr));
+}
+
+void Database::roll_back() noexcept {
+  sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+std::string_view sqlite_version() { return sqlite3_libversion(); }
+
+}  // namespace primjit::detail

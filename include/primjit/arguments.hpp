@@ -1,0 +1,105 @@
+/// @file
+/// What changes from run to run.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <initializer_list>
+#include <string_view>
+
+#include "primjit/buffer.hpp"
+
+namespace primjit {
+
+/// A view of device memory, a host value, a pointer for a pointer param, or nothing.
+class Argument {
+ public:
+  enum class Kind : unsigned char { absent, view, value, pointer };
+
+  constexpr Argument() = default;
+
+  Argument(View view) : view_(view), kind_(Kind::view) {}
+  Argument(const Buffer& buffer) : Argument(buffer.view()) {}
+  template <class T>
+  Argument(T* data, std::size_t count) : Argument(View(data, count)) {}
+  template <class T>
+  Argument(T* data, std::size_t count, Type type) : Argument(View(data, count, type)) {}
+  template <detail::Contiguous Range>
+  Argument(Range&& range) : Argument(View(range)) {}
+
+  /// For a pointer param.
+  template <class T>
+  Argument(T* data) : view_(data, 0), kind_(Kind::pointer) {}
+  Argument(std::nullptr_t) : kind_(Kind::pointer) {}
+
+  /// A host value. A number is converted to the type that the request wants, if it fits.
+  template <class T>
+    requires(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::is_array_v<T> &&
+             !detail::Contiguous<const T>)
+  Argument(const T& value) : view_(&value, 1), kind_(Kind::value) {
+    if constexpr (sizeof(T) <= sizeof copy_) {
+      std::memcpy(copy_.data(), &value, sizeof(T));
+      view_ = {static_cast<const void*>(nullptr), 1, view_.type()};
+    }
+  }
+
+  /// A host value whose C++ type is not at hand. Like a struct of more than 32 bytes it is not
+  /// copied, so it must live until `run` returns.
+  static Argument value(const void* bytes, Type type) {
+    Argument argument(View(bytes, 1, type));
+    argument.kind_ = Kind::value;
+    return argument;
+  }
+
+  Kind kind() const { return kind_; }
+  /// The memory that it stands for; host memory if it is a value.
+  View view() const {
+    const bool copied = kind_ == Kind::value && view_.data() == nullptr;
+    return copied ? View(copy_.data(), 1, view_.type()) : view_;
+  }
+
+ private:
+  View view_;
+  Kind kind_ = Kind::absent;
+  std::array<unsigned char, 32> copy_{};
+};
+
+struct NamedArgument {
+  std::string_view name;
+  Argument value;
+};
+
+/// Working memory on the device: uninitialised, of any alignment, for one run at a time.
+struct Scratch {
+  constexpr Scratch() = default;
+  constexpr Scratch(void* memory, std::size_t size) : data(memory), bytes(size) {}
+  Scratch(const Buffer& buffer) : data(buffer.view().data()), bytes(buffer.view().bytes()) {}
+
+  void* data = nullptr;
+  std::size_t bytes = 0;
+};
+
+/// A `cudaStream_t` or `hipStream_t`; by default the null stream. Other devices ignore it.
+struct Stream {
+  constexpr Stream(void* native = nullptr) : handle(native) {}
+
+  void* handle;
+};
+
+/// The arguments of reduce, scan and transform.
+struct Arguments {
+  Argument in{};     ///< The input, unless the request names its own.
+  Argument out{};    ///< The output, unless the request names its own.
+  Argument init{};   ///< The leftmost operand: a host value or a one-element view.
+  Argument count{};  ///< The number of items, likewise; by default the inputs' length.
+  /// The request's own inputs, outputs and params. Not owning: fill it where the struct is made.
+  std::initializer_list<NamedArgument> with{};
+  Scratch scratch{};  ///< If not given, the run takes stream-ordered memory.
+
+  /// The members that are single arguments, by name.
+  std::array<NamedArgument, 4> named() const {
+    return {{{"in", in}, {"out", out}, {"init", init}, {"count", count}}};
+  }
+};
+
+}  // namespace primjit

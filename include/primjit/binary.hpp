@@ -1,0 +1,61 @@
+/// @file
+/// A request compiled for a target.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "primjit/target.hpp"
+
+namespace primjit {
+
+namespace detail {
+struct Program;
+}
+
+/// Where this process got a binary from.
+enum class Origin { compiled, store };
+
+/// What a kernel uses of the GPU. The numbers are zero for `cpu` and the simulators.
+struct KernelInfo {
+  std::string name{};
+  int registers = 0;
+  int shared_bytes = 0;
+  int spill_bytes = 0;
+};
+
+/// The largest problem that scratch memory is to serve.
+struct Extent {
+  std::size_t count = 0;     ///< Items.
+  std::size_t segments = 0;  ///< Ignored by primitives that have no segments.
+};
+
+/// Immutable and cheap to copy.
+class PRIMJIT_API Binary {
+ public:
+  /// 32 hex digits that cover everything the compiler saw.
+  std::string key() const;
+  const Target& target() const;
+  Origin origin() const;
+  /// The name and version of the compiler that made it.
+  const std::string& compiler() const;
+  /// A cubin, an AMD code object or a shared object.
+  std::span<const std::byte> code() const;
+  std::span<const KernelInfo> kernels() const;
+  /// The tile shape that it was compiled with.
+  int block_size() const;
+  int items_per_thread() const;
+  /// Enough scratch for this extent and all smaller ones.
+  std::size_t scratch_bytes(Extent extent) const;
+
+ private:
+  friend class Runtime;
+  friend class AnyPlan;
+  explicit Binary(std::shared_ptr<const detail::Program> program) : program_(std::move(program)) {}
+
+  std::shared_ptr<const detail::Program> program_;
+};
+
+}  // namespace primjit

@@ -1,0 +1,8 @@
+/// @file
+/// The whole C++ API.
+#pragma once
+
+#include "primjit/reduce.hpp"
+#include "primjit/runtime.hpp"
+#include "primjit/scan.hpp"
+#include "primjit/transform.hpp"

@@ -1,0 +1,137 @@
+/// @file
+/// What the request structs have in common, and their conversion to JSON.
+///
+/// The conversion is inline, so the structs never cross the library's boundary and can grow.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "primjit/arguments.hpp"
+
+namespace primjit {
+
+/// An input, output or param: a name that expressions can use, and its type.
+struct Variable {
+  std::string name{};
+  Type type{};
+};
+
+/// A list of inputs or outputs. Left unset, it stands for the primitive's default.
+class Arrays {
+ public:
+  Arrays() = default;
+  Arrays(std::initializer_list<Variable> list) : list_(list) {}
+  Arrays(std::vector<Variable> list) : list_(std::move(list)) {}
+
+  struct None {};
+  Arrays(None) : list_(std::in_place) {}
+
+  const std::optional<std::vector<Variable>>& list() const { return list_; }
+
+ private:
+  std::optional<std::vector<Variable>> list_;
+};
+
+/// `.inputs = no_inputs`: the items come from `load` alone, and `count` says how many there are.
+inline constexpr Arrays::None no_inputs;
+
+/// Whether a result's bits may vary.
+enum class Determinism {
+  run_to_run,  ///< The same bits for the same binary, device model and data.
+  none,        ///< Rounding may vary between runs, and products may be fused into sums.
+};
+
+namespace detail {
+
+/// Appends the fields that differ from their defaults.
+class JsonWriter {
+ public:
+  explicit JsonWriter(std::string& json) : json_(json) {}
+
+  void operator()(std::string_view name, Type type) {
+    if (type != Type{}) key(name) += type.json();
+  }
+  void operator()(std::string_view name, const std::string& text) {
+    if (text.empty()) return;
+    key(name);
+    quote(text);
+  }
+  void operator()(std::string_view name, int number) {
+    if (number != 0) key(name) += std::to_string(number);
+  }
+  void operator()(std::string_view name, bool flag) {
+    if (flag) key(name) += "true";
+  }
+  void operator()(std::string_view name, Determinism determinism) {
+    if (determinism == Determinism::none) key(name) += "\"none\"";
+  }
+  void operator()(std::string_view name, const Arrays& arrays) {
+    if (const auto& variables = arrays.list()) list(name, *variables);
+  }
+  void operator()(std::string_view name, const std::vector<Variable>& variables) {
+    if (!variables.empty()) list(name, variables);
+  }
+
+ private:
+  std::string& key(std::string_view name) { return json_.append(",\"").append(name).append("\":"); }
+
+  void quote(std::string_view text) {
+    json_ += '"';
+    for (const char c : text) {
+      if (c == '"' || c == '\\' || static_cast<unsigned char>(c) < 0x20) {
+        constexpr std::string_view hex = "0123456789abcdef";
+        const auto code = static_cast<unsigned char>(c);
+        json_.append("\\u00").append(1, hex[code / 16U]).append(1, hex[code % 16U]);
+      } else {
+        json_ += c;
+      }
+    }
+    json_ += '"';
+  }
+
+  void list(std::string_view name, const std::vector<Variable>& variables) {
+    key(name) += '[';
+    for (const Variable& variable : variables) {
+      json_ += &variable == variables.data() ? "{\"name\":" : ",{\"name\":";
+      quote(variable.name);
+      (*this)("type", variable.type);
+      json_ += '}';
+    }
+    json_ += ']';
+  }
+
+  std::string& json_;
+};
+
+}  // namespace detail
+
+/// A request of any primitive, held as JSON. It is checked when it is compiled or planned.
+class Request {
+ public:
+  using Arguments = primjit::Arguments;
+
+  /// From Reduce, Scan or Transform.
+  template <class R>
+    requires requires { R::primitive; }
+  Request(const R& request) {
+    json_.reserve(128);
+    json_.append(R"({"primitive":")").append(R::primitive) += '"';
+    request.for_each_field(detail::JsonWriter(json_));
+    json_ += '}';
+  }
+
+  /// From the JSON form, which has the structs' field names and `primitive`.
+  static Request from_json(std::string json) { return Request(std::move(json)); }
+
+  const std::string& json() const { return json_; }
+
+ private:
+  explicit Request(std::string json) : json_(std::move(json)) {}
+
+  std::string json_;
+};
+
+}  // namespace primjit

@@ -1,0 +1,50 @@
+/// @file
+/// The scan primitive.
+#pragma once
+
+#include "primjit/request.hpp"
+
+namespace primjit {
+
+/// Folds every prefix: `out[i] = init op item(0) op ... op item(i)`.
+struct Scan {
+  static constexpr std::string_view primitive = "scan";
+  using Arguments = primjit::Arguments;
+
+  Type type{};  ///< The accumulator.
+  /// `sum` (the default), `prod`, `min`, `max`, `and`, `or`, `xor`, or C++ in `a` and `b`.
+  std::string op{};
+  int block_size = 0;        ///< Threads per block, 1 to 1024; 0 takes the tuned value.
+  int items_per_thread = 0;  ///< 0 takes the tuned value.
+  Arrays inputs{};           ///< Arrays read in step; by default one, `in`, of `type`.
+  Arrays outputs{};          ///< Arrays that `store` writes; by default one, `out`, of `type`.
+  std::vector<Variable> params{};  ///< Run-time values that every expression can see.
+  std::string load{};              ///< C++ for item `i` of `n`; by default the one input.
+  std::string store{};             ///< C++ that takes result `v` for index `i`.
+  std::string preamble{};          ///< C++ helpers for the expressions.
+  bool commutative = false;        ///< Lets a custom operator be reordered.
+  Determinism determinism = Determinism::run_to_run;
+  bool exclusive = false;  ///< Leaves item `i` out of result `i`.
+  bool reverse = false;    ///< Runs from the last item to the first.
+
+  /// The field list, from which the JSON form and the command line follow.
+  template <class Visit>
+  void for_each_field(Visit visit) const {
+    visit("type", type);
+    visit("op", op);
+    visit("block_size", block_size);
+    visit("items_per_thread", items_per_thread);
+    visit("inputs", inputs);
+    visit("outputs", outputs);
+    visit("params", params);
+    visit("load", load);
+    visit("store", store);
+    visit("preamble", preamble);
+    visit("commutative", commutative);
+    visit("determinism", determinism);
+    visit("exclusive", exclusive);
+    visit("reverse", reverse);
+  }
+};
+
+}  // namespace primjit

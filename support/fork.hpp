@@ -1,0 +1,52 @@
+// Keeping locks and handles usable in a forked child, which inherits none of the other threads.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+
+namespace primjit::detail {
+
+/// Calls its hooks around every `fork` for as long as it lives.
+class ForkHooks {
+ public:
+  using Hook = std::function<void()>;
+
+  ForkHooks(Hook before, Hook in_parent, Hook in_child);
+  ForkHooks(const ForkHooks&) = delete;
+  ForkHooks& operator=(const ForkHooks&) = delete;
+  ~ForkHooks();
+
+ private:
+  struct Registry;
+
+  Hook before_;
+  Hook in_parent_;
+  Hook in_child_;
+};
+
+/// A mutex that is held across `fork`, so the child finds what it guards in one piece.
+///
+/// Declare it after what it guards. Its holder must not take, make or destroy another one.
+template <class Mutex = std::mutex>
+class ForkSafe : public Mutex {
+ public:
+  /// `before` runs with the lock held; `in_child` runs while the child still has a single thread.
+  explicit ForkSafe(ForkHooks::Hook before = {}, ForkHooks::Hook in_child = {})
+      : hooks_(
+            [this, before = std::move(before)] {
+              this->lock();
+              if (before) before();
+            },
+            [this] { this->unlock(); },
+            [this, in_child = std::move(in_child)] {
+              // The lock's owner is a thread of the parent, so it is replaced and not unlocked.
+              std::construct_at(static_cast<Mutex*>(this));
+              if (in_child) in_child();
+            }) {}
+
+ private:
+  ForkHooks hooks_;
+};
+
+}  // namespace primjit::detail
