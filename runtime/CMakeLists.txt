@@ -1,0 +1,76 @@
+file(GLOB_RECURSE templates CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/templates/*.cuh")
+set(embed "${PROJECT_SOURCE_DIR}/tools/cmake/embed_templates.cmake")
+add_custom_command(
+  OUTPUT embedded_templates.cpp
+  COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}/templates"
+          -DOUTPUT=embedded_templates.cpp -P "${embed}"
+  DEPENDS ${templates} "${embed}"
+  VERBATIM)
+
+primjit_layer(core
+  SOURCES core/call.cpp core/compile_error.cpp core/cpp_text.cpp core/operators.cpp
+          core/parameter_layout.cpp core/program.cpp core/recipe.cpp core/source.cpp core/spec.cpp
+          core/spec_parser.cpp core/targets.cpp core/tuning.cpp core/type_parser.cpp core/types.cpp
+          core/values.cpp embedded_templates.cpp
+  USES primjit_cache)
+
+primjit_layer(primitives
+  SOURCES primitives/reduce.cpp primitives/scan.cpp primitives/transform.cpp
+  USES primjit_core)
+
+primjit_layer(backends
+  SOURCES backends/host_executor.cpp backends/cpu/executor.cpp backends/cuda/executor.cpp
+          backends/hip/executor.cpp backends/sim/executor.cpp backends/sim/scheduler.cpp
+  USES primjit_core Boost::context TBB::tbb)
+
+# The application's side of compiling.
+primjit_layer(compilers
+  SOURCES compilers/protocol.cpp compilers/toolchain.cpp compilers/worker.cpp
+          compilers/worker_pool.cpp
+  USES primjit_core)
+
+# The workers' side.
+primjit_layer(vendor_compilers
+  SOURCES compilers/elf.cpp compilers/hiprtc/compiler.cpp compilers/nvrtc/compiler.cpp
+  USES primjit_core)
+
+set(clang_library "")
+set(llvm_library "")
+if(PRIMJIT_WITH_LLVM)
+  find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19/lib/cmake/llvm)
+  find_library(CLANG_CPP_LIBRARY clang-cpp HINTS "${LLVM_LIBRARY_DIR}" REQUIRED)
+  find_library(LLD_ELF_LIBRARY lldELF HINTS "${LLVM_LIBRARY_DIR}" REQUIRED)
+  find_library(LLD_COMMON_LIBRARY lldCommon HINTS "${LLVM_LIBRARY_DIR}" REQUIRED)
+  find_package(ZLIB REQUIRED)
+
+  add_library(primjit_llvm MODULE compilers/llvm/compiler.cpp)
+  set_target_properties(primjit_llvm PROPERTIES
+    PREFIX "" OUTPUT_NAME llvm LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/primjit")
+  target_include_directories(primjit_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+  target_link_libraries(primjit_llvm PRIVATE primjit_support "${LLD_ELF_LIBRARY}"
+    "${LLD_COMMON_LIBRARY}" "${CLANG_CPP_LIBRARY}" LLVM ZLIB::ZLIB PkgConfig::zstd)
+
+  # These files are the compiler, so its fingerprint covers them.
+  get_target_property(llvm_library LLVM LOCATION)
+  file(REAL_PATH "${llvm_library}" llvm_library)
+  file(REAL_PATH "${CLANG_CPP_LIBRARY}" clang_library)
+endif()
+set_property(SOURCE compilers/toolchain.cpp PROPERTY COMPILE_DEFINITIONS
+  PRIMJIT_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}"
+  PRIMJIT_CLANG_LIBRARY="${clang_library}" PRIMJIT_LLVM_LIBRARY="${llvm_library}")
+
+# Our own tools and tests link this, since they also use what the shared library hides.
+primjit_layer(api
+  SOURCES api/config.cpp api/device.cpp api/engine.cpp api/plan.cpp api/runtime.cpp
+  USES primjit_primitives primjit_backends primjit_compilers)
+set_property(SOURCE api/runtime.cpp PROPERTY COMPILE_DEFINITIONS
+  PRIMJIT_VERSION="${PROJECT_VERSION}")
+
+add_library(primjit SHARED $<TARGET_OBJECTS:primjit_api>)
+add_library(primjit::primjit ALIAS primjit)
+set_target_properties(primjit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_compile_features(primjit PUBLIC cxx_std_20)
+target_include_directories(primjit PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+target_link_libraries(primjit PRIVATE primjit_primitives primjit_backends primjit_compilers)
+# It leaves handlers for fork and exit behind, so it must stay mapped.
+target_link_options(primjit PRIVATE LINKER:--no-undefined LINKER:-z,nodelete)

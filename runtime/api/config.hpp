@@ -1,0 +1,12 @@
+// Completes a Config from the environment and the defaults.
+#pragma once
+
+#include "primjit/runtime.hpp"
+
+namespace primjit::detail {
+
+/// Afterwards every member has its final value; `cache_dir` stays empty only if there is no folder
+/// to be had. Throws `invalid_argument` for a value that cannot be read.
+Config resolve(Config config);
+
+}  // namespace primjit::detail

@@ -1,0 +1,91 @@
+// Device, and the memory that it hands out.
+#include "primjit/device.hpp"
+
+#include "runtime/api/engine.hpp"
+#include "runtime/core/call.hpp"
+#include "support/fail.hpp"
+
+namespace primjit {
+
+using detail::bad_argument;
+using Entered = detail::Executor::Entered;
+
+namespace {
+
+/// The part of a buffer that a copy to or from `host` touches.
+View part_for(View buffer, View host, std::size_t first) {
+  if (host.type() != buffer.type()) {
+    bad_argument("cannot copy between items of {} and a buffer of {}", host.type().name(),
+                 buffer.type().name());
+  }
+  return buffer.slice(first, host.count());
+}
+
+}  // namespace
+
+const std::string& Device::name() const { return executor_->name(); }
+const std::string& Device::model() const { return executor_->model(); }
+const Target& Device::target() const { return executor_->target(); }
+
+AnyPlan Device::load(const Request& request) const {
+  return AnyPlan(engine_->load(request.json(), *executor_));
+}
+
+Buffer Device::allocate(Type type, std::size_t count) const {
+  if (type == Type{}) bad_argument("a buffer needs a type");
+  if (count > static_cast<std::size_t>(detail::max_count)) {
+    detail::fail(ErrorCode::out_of_memory, "cannot allocate {} items; the limit is {}", count,
+                 detail::max_count);
+  }
+  const Entered entered(*executor_);
+  void* const memory = count == 0 ? nullptr : executor_->allocate(count * type.size());
+  return {executor_, View(memory, count, type)};
+}
+
+Buffer Device::upload(View host) const {
+  Buffer buffer = allocate(host.type(), host.count());
+  buffer.write(host);
+  return buffer;
+}
+
+void Device::synchronize(Stream stream) const {
+  const Entered entered(*executor_);
+  executor_->synchronize(stream);
+}
+
+Buffer::~Buffer() {
+  if (view_.data() == nullptr || !executor_->usable()) return;
+  try {
+    const Entered entered(*executor_);
+    executor_->release(view_.data());
+  } catch (const Error&) {
+    return;  // A device that cannot be entered has lost its memory already.
+  }
+}
+
+void Buffer::write(View host, std::size_t first) {
+  const View part = part_for(view_, host, first);
+  if (part.count() == 0) return;
+  const Entered entered(*executor_);
+  executor_->upload(part.data(), host.data(), part.bytes());
+}
+
+void Buffer::read(View host, std::size_t first) const {
+  const View part = part_for(view_, host, first);
+  if (!host.writable()) bad_argument("cannot read a buffer into const memory");
+  if (part.count() == 0) return;
+  const Entered entered(*executor_);
+  executor_->download(host.data(), part.data(), part.bytes());
+}
+
+View View::slice(std::size_t first, std::size_t count) const {
+  if (first > count_ || count > count_ - first) {
+    bad_argument("{} items from item {} on are not within {} items", count, first, count_);
+  }
+  View part = *this;
+  part.data_ = static_cast<std::byte*>(data_) + first * type_.size();
+  part.count_ = count;
+  return part;
+}
+
+}  // namespace primjit

@@ -1,0 +1,84 @@
+// Runtime, and the choice of a device by its name.
+#include "primjit/runtime.hpp"
+
+#include "runtime/api/engine.hpp"
+#include "runtime/backends/registry.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace primjit {
+namespace detail {
+namespace {
+
+/// For looking around: a driver that is not there is no error.
+int gpus_of(const GpuBackend& backend) {
+  try {
+    return backend.device_count();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::driver_missing) throw;
+    return 0;
+  }
+}
+
+Executor& gpu_named(const GpuBackend& backend, std::optional<std::int64_t> index) {
+  const int count = backend.device_count();
+  if (!index) index = backend.current_device();
+  if (*index < 0 || *index >= count) {
+    fail(ErrorCode::unknown_device, "there is no device {}:{}; the driver reports {} GPU{}",
+         backend.name, *index, count, count == 1 ? "" : "s");
+  }
+  return backend.executor(static_cast<int>(*index));
+}
+
+Executor& executor_named(std::string_view spelling) {
+  const std::string name = lower_case(trim(spelling));
+  if (name == "sim32" || name == "sim64") return sim_executor(name == "sim32" ? 32 : 64);
+  for (const GpuBackend* backend : gpu_backends) {
+    if (name == backend->name || (name == "auto" && gpus_of(*backend) > 0)) {
+      return gpu_named(*backend, std::nullopt);
+    }
+    if (const std::string prefix = fmt::format("{}:", backend->name); name.starts_with(prefix)) {
+      if (const auto index = parse_integer(name.substr(prefix.size())))
+        return gpu_named(*backend, index);
+    }
+  }
+  if (name == "cpu" || name == "auto") return cpu_executor();
+  fail(ErrorCode::unknown_device,
+       "unknown device {}; devices are auto, cpu, cuda:N, hip:N, sim32 and sim64", quote(spelling));
+}
+
+}  // namespace
+}  // namespace detail
+
+Runtime::Runtime() : Runtime(Config{}) {}
+Runtime::Runtime(const Config& config) : engine_(std::make_shared<detail::Engine>(config)) {}
+
+Device Runtime::device(std::string_view name) const {
+  return {engine_, &detail::executor_named(name)};
+}
+
+std::vector<Device> Runtime::devices() const {
+  std::vector<Device> all;
+  for (const detail::GpuBackend* backend : detail::gpu_backends) {
+    for (int index = 0; index < detail::gpus_of(*backend); ++index) {
+      try {
+        all.push_back({engine_, &backend->executor(index)});
+      } catch (const Error& error) {
+        engine_->config().log(LogLevel::warning, fmt::format("{}:{} is left out: {}", backend->name,
+                                                             index, error.what()));
+      }
+    }
+  }
+  for (const char* name : {"cpu", "sim32", "sim64"}) all.push_back(device(name));
+  return all;
+}
+
+Binary Runtime::compile(const Request& request, const Target& target) const {
+  return Binary(engine_->program(request.json(), target));
+}
+
+Counters Runtime::counters() const { return engine_->counters(); }
+
+std::string_view version() { return PRIMJIT_VERSION; }
+
+}  // namespace primjit

@@ -1,0 +1,67 @@
+// Runs native kernels on oneTBB's threads, within whatever arena the caller is in.
+#include <oneapi/tbb/parallel_for.h>
+#include <pthread.h>
+
+#include "runtime/backends/host_executor.hpp"
+#include "runtime/backends/registry.hpp"
+#include "runtime/core/targets.hpp"
+
+namespace primjit::detail {
+namespace {
+
+// oneTBB does not survive `fork`: a child that enters it may wait for threads that it lacks.
+bool forked = false;
+[[maybe_unused]] const int watching_forks = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+
+/// As `platform::Block`.
+struct Block {
+  unsigned index;
+  unsigned grid;
+};
+
+class CpuKernel final : public Kernel {
+ public:
+  explicit CpuKernel(const Artifact& artifact)
+      : module_(artifact.compiled.code),
+        function_(reinterpret_cast<Function*>(module_.symbol(artifact.compiled.kernels[0].name))) {}
+
+  // Not the number of cores, on which results must not depend; enough to keep any machine busy.
+  std::int64_t resident_blocks() const override { return 512; }
+  std::int64_t max_blocks() const override { return std::int64_t{1} << 20; }
+
+  void launch(std::int64_t blocks, std::span<std::byte> parameters,
+              Stream /*stream*/) const override {
+    const auto grid = static_cast<unsigned>(blocks);
+    const auto run = [&](unsigned index) { function_(parameters.data(), {index, grid}); };
+    // Waking a thread takes about as long as a few tiles do.
+    if (grid <= 2 || forked) {
+      for (unsigned index = 0; index < grid; ++index) run(index);
+    } else {
+      tbb::parallel_for(0U, grid, run);
+    }
+  }
+
+ private:
+  using Function = void(const void* parameters, Block block);
+
+  HostModule module_;
+  Function* function_;
+};
+
+class CpuExecutor final : public HostExecutor {
+ public:
+  CpuExecutor() : HostExecutor("cpu", "host threads", Target(host_target_name())) {}
+
+  std::shared_ptr<const Kernel> load(const Artifact& artifact) override {
+    return std::make_shared<CpuKernel>(artifact);
+  }
+};
+
+}  // namespace
+
+Executor& cpu_executor() {
+  static auto* const executor = new CpuExecutor;
+  return *executor;
+}
+
+}  // namespace primjit::detail

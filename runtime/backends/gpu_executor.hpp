@@ -1,0 +1,88 @@
+// What the CUDA and HIP executors share.
+#pragma once
+
+#include <atomic>
+#include <cstdlib>
+#include <exception>
+#include <map>
+#include <mutex>
+
+#include "runtime/core/executor.hpp"
+
+namespace primjit::detail {
+
+/// `CUmemPoolProps` and `hipMemPoolProps`, which have one layout and the same constants.
+struct PoolProperties {
+  int allocation_type = 1;  // Pinned device memory.
+  int handle_types = 0;
+  int location_type = 1;  // A device.
+  int location = 0;
+  void* windows_only = nullptr;
+  std::array<unsigned char, 64> reserved{};
+};
+
+inline constexpr int pool_release_threshold_attribute = 4;
+/// By default a pool returns its memory at every synchronisation, and the next run pays to map it
+/// again. So scratch comes from a pool of our own, which keeps this much.
+inline constexpr std::uint64_t pool_kept_bytes = std::uint64_t{64} << 20;
+
+class GpuExecutor : public Executor {
+ public:
+  using Executor::Executor;
+
+  /// Kernels stay loaded for good, since work in flight and captured graphs outlive their plans.
+  std::shared_ptr<const Kernel> load(const Artifact& artifact) final {
+    const std::lock_guard lock(mutex_);
+    if (kernels_.empty()) make_pool();
+    auto& kernel = kernels_[Digest::of(artifact.compiled.code)];
+    if (!kernel) kernel = load_anew(artifact);
+    return kernel;
+  }
+
+  bool usable() const noexcept final { return !exiting_; }
+
+  /// Call once the driver has started. Handlers run in reverse, so ours precedes the driver's own.
+  static void watch_for_exit() {
+    static_cast<void>(std::atexit([] { exiting_ = true; }));
+  }
+
+ private:
+  /// A device without pools is no error: its runs then need scratch from the caller.
+  virtual void make_pool() = 0;
+  virtual std::shared_ptr<const Kernel> load_anew(const Artifact& artifact) = 0;
+
+  static inline std::atomic<bool> exiting_{false};
+  std::mutex mutex_;
+  std::map<Digest, std::shared_ptr<const Kernel>> kernels_;
+};
+
+/// The one `Driver` of the process. If it cannot start, every call throws the same error.
+template <class Driver>
+const Driver& started() {
+  struct Outcome {
+    const Driver* driver = nullptr;
+    std::exception_ptr failure;
+  };
+  static const Outcome* const outcome = [] {
+    try {
+      const auto* const driver = new Driver;
+      GpuExecutor::watch_for_exit();
+      return new Outcome{driver, nullptr};
+    } catch (const Error&) {
+      return new Outcome{nullptr, std::current_exception()};
+    }
+  }();
+  if (outcome->driver == nullptr) std::rethrow_exception(outcome->failure);
+  return *outcome->driver;
+}
+
+/// The one `E` of the process for device `index`.
+template <class E>
+Executor& executor_of(int index) {
+  static std::mutex mutex;
+  static auto* const executors = new std::map<int, E>;
+  const std::lock_guard lock(mutex);
+  return executors->try_emplace(index, index).first->second;
+}
+
+}  // namespace primjit::detail

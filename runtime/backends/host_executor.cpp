@@ -1,0 +1,50 @@
+#include "runtime/backends/host_executor.hpp"
+
+#include <dlfcn.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "support/fail.hpp"
+#include "support/posix.hpp"
+#include "support/text.hpp"
+
+namespace primjit::detail {
+namespace {
+
+/// The loader takes a path that it has seen for the same library, and descriptor numbers are
+/// reused. So each load spells its path differently: a counter, in binary, as `./` and `.//`.
+std::string unique_path(const Descriptor& file) {
+  static std::atomic<std::uint64_t> loads = 0;
+  std::string path = "/proc/self/fd/";
+  for (std::uint64_t bits = ++loads; bits != 0; bits /= 2) path += bits % 2 != 0 ? ".//" : "./";
+  return path + std::to_string(file.get());
+}
+
+}  // namespace
+
+HostModule::HostModule(std::string_view code) : handle_(nullptr, dlclose) {
+  // Binaries name no libraries, and find their math functions in the global scope.
+  [[maybe_unused]] static const void* const libm = dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL);
+  const Descriptor file = memory_file(code);
+  handle_.reset(dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL));
+  if (!handle_) fail(ErrorCode::device_failed, "cannot load the binary: {}", dlerror());
+}
+
+void* HostModule::symbol(const std::string& name) const {
+  void* const address = dlsym(handle_.get(), name.c_str());
+  if (address == nullptr) fail(ErrorCode::device_failed, "the binary has no symbol {}", name);
+  return address;
+}
+
+void* HostExecutor::allocate(std::size_t bytes) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, 256, bytes) != 0) {
+    fail(ErrorCode::out_of_memory, "cannot allocate {} on {}", format_bytes(bytes), name());
+  }
+  return memory;
+}
+
+void HostExecutor::release(void* memory) noexcept { std::free(memory); }
+
+}  // namespace primjit::detail

@@ -1,0 +1,40 @@
+// What the CPU and the simulator share: host memory, and binaries that are shared objects.
+#pragma once
+
+#include "runtime/core/executor.hpp"
+
+namespace primjit::detail {
+
+/// A shared object, loaded from memory.
+class HostModule {
+ public:
+  explicit HostModule(std::string_view code);
+
+  /// Throws if there is none.
+  void* symbol(const std::string& name) const;
+
+ private:
+  std::unique_ptr<void, int (*)(void*)> handle_;
+};
+
+/// Everything happens at once, so streams mean nothing.
+class HostExecutor : public Executor {
+ public:
+  using Executor::Executor;
+
+  void* allocate(std::size_t bytes) final;
+  void release(void* memory) noexcept final;
+  void upload(void* to, const void* from, std::size_t bytes) final {
+    std::memmove(to, from, bytes);
+  }
+  void download(void* to, const void* from, std::size_t bytes) final { upload(to, from, bytes); }
+  void synchronize(Stream /*stream*/) final {}
+
+  void* allocate_on(Stream /*stream*/, std::size_t bytes) final { return allocate(bytes); }
+  void release_on(Stream /*stream*/, void* memory) noexcept final { release(memory); }
+  void zero(Stream /*stream*/, void* memory, std::size_t bytes) final {
+    std::memset(memory, 0, bytes);
+  }
+};
+
+}  // namespace primjit::detail

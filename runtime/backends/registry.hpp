@@ -1,0 +1,30 @@
+// All back ends.
+#pragma once
+
+#include <array>
+
+#include "runtime/core/executor.hpp"
+
+namespace primjit::detail {
+
+/// A vendor's GPUs. The first call opens its driver; each call throws `driver_missing` if that
+/// did not work.
+struct GpuBackend {
+  /// What its devices' names start with.
+  std::string_view name;
+  /// The driver's version and file, for people.
+  std::string (*describe_driver)();
+  int (*device_count)();
+  /// The calling thread's.
+  int (*current_device)();
+  Executor& (*executor)(int index);
+};
+
+extern const GpuBackend cuda_backend;
+extern const GpuBackend hip_backend;
+inline constexpr std::array gpu_backends{&cuda_backend, &hip_backend};
+
+Executor& cpu_executor();
+Executor& sim_executor(int warp_size);
+
+}  // namespace primjit::detail

@@ -1,0 +1,33 @@
+// The sections of a 64-bit ELF image, which is what all three compilers produce.
+#pragma once
+
+#include <cstring>
+#include <string_view>
+#include <vector>
+
+#include "support/fail.hpp"
+
+namespace primjit::detail {
+
+/// Throws if `bytes` ends before the value does.
+template <class T>
+T read_at(std::string_view bytes, std::size_t offset) {
+  if (offset > bytes.size() || bytes.size() - offset < sizeof(T)) {
+    fail(ErrorCode::compiler_crashed, "the compiler's output is cut short");
+  }
+  T value{};
+  std::memcpy(&value, bytes.data() + offset, sizeof value);
+  return value;
+}
+
+struct ElfSection {
+  std::string_view name;
+  std::string_view bytes;
+};
+
+std::vector<ElfSection> elf_sections(std::string_view image);
+
+/// The MessagePack document in which an AMD code object describes its kernels.
+std::string_view amdgpu_metadata(std::string_view image);
+
+}  // namespace primjit::detail

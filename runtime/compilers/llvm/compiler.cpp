@@ -1,0 +1,132 @@
+// Compiles for the CPU and the simulator with Clang, and links a shared object with LLD. This is a
+// module of its own, so that only the workers that need LLVM load it.
+#include "runtime/compilers/compiler.hpp"
+
+#include <clang/CodeGen/CodeGenAction.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <dlfcn.h>
+#include <lld/Common/Driver.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Support/VirtualFileSystem.h>
+#include <unistd.h>
+#include <clang/Basic/Version.inc>
+
+#include "support/fail.hpp"
+#include "support/posix.hpp"
+
+LLD_HAS_DRIVER(elf)
+
+namespace primjit::detail {
+namespace {
+
+/// The compiler sees the recipe's files and no others.
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_of(const Recipe& recipe) {
+  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
+  static_cast<void>(files->setCurrentWorkingDirectory("/"));
+  files->addFile(source_name, 0, llvm::MemoryBuffer::getMemBufferCopy(recipe.source));
+  for (const Header& header : recipe.headers) {
+    files->addFile(header.name, 0, llvm::MemoryBuffer::getMemBufferCopy(header.text));
+  }
+  return files;
+}
+
+std::string emit_object(const Recipe& recipe) {
+  std::vector<const char*> arguments{"-x",  "c++",      "-nostdsysteminc", "-nobuiltininc",
+                                     "-I.", source_name};
+  for (const std::string& flag : recipe.flags) arguments.push_back(flag.c_str());
+
+  std::string log;
+  llvm::raw_string_ostream log_stream(log);
+  llvm::SmallString<0> object;
+  clang::CompilerInstance instance;
+  instance.setVerboseOutputStream(log_stream);
+  clang::TextDiagnosticPrinter printer(log_stream, &instance.getDiagnosticOpts());
+  instance.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
+  bool compiled = clang::CompilerInvocation::CreateFromArgs(instance.getInvocation(), arguments,
+                                                            instance.getDiagnostics());
+  if (compiled) {
+    // Again, now with the options' warning settings.
+    instance.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
+    instance.createFileManager(files_of(recipe));
+    instance.setOutputStream(std::make_unique<llvm::raw_svector_ostream>(object));
+    clang::EmitObjAction action;
+    compiled = instance.ExecuteAction(action);
+  }
+  if (!compiled) throw Error(ErrorCode::compile_failed, log);
+  return std::string(object);
+}
+
+/// Lists the kernels. A call that the C library cannot serve is reported now, and not by `dlopen`
+/// after the binary has been cached.
+std::vector<KernelInfo> inspect(const std::string& object) {
+  static void* const c_library = dlopen("libm.so.6", RTLD_NOW);
+  using llvm::object::SymbolRef;
+  const auto file =
+      llvm::cantFail(llvm::object::ObjectFile::createObjectFile({object, source_name}));
+  std::vector<KernelInfo> kernels;
+  for (const SymbolRef& symbol : file->symbols()) {
+    const std::string name = llvm::cantFail(symbol.getName()).str();
+    const std::uint32_t flags = llvm::cantFail(symbol.getFlags());
+    if ((flags & SymbolRef::SF_Undefined) != 0) {
+      const bool from_linker = name.ends_with("_pj_shared") || name == "_GLOBAL_OFFSET_TABLE_";
+      if (!from_linker && dlsym(c_library, name.c_str()) == nullptr) {
+        fail(ErrorCode::compile_failed, "error: {} is used but never defined",
+             llvm::demangle(name));
+      }
+    } else if ((flags & SymbolRef::SF_Exported) != 0 &&
+               llvm::cantFail(symbol.getType()) == SymbolRef::ST_Function) {
+      kernels.push_back({.name = name});
+    }
+  }
+  return kernels;
+}
+
+std::string link(const std::string& object) {
+  const Descriptor input = memory_file(object);
+  const Descriptor output = memory_file();
+  const std::string input_path = path_of(input);
+  const std::array arguments{"ld.lld",           "-shared", "-Bsymbolic", "--threads=1",
+                             input_path.c_str(), "-o",      "-"};
+  std::string log;
+  llvm::raw_string_ostream log_stream(log);
+  // LLD creates a named output beside its final place, so only standard output needs no disk.
+  const Descriptor saved(dup(STDOUT_FILENO));
+  dup2(output.get(), STDOUT_FILENO);
+  const lld::Result result =
+      lld::lldMain(arguments, log_stream, log_stream, {{lld::Gnu, &lld::elf::link}});
+  llvm::outs().flush();
+  dup2(saved.get(), STDOUT_FILENO);
+  if (!result.canRunAgain) {
+    llvm::errs() << log;
+    std::_Exit(EXIT_FAILURE);
+  }
+  if (result.retCode != 0) throw Error(ErrorCode::compile_failed, log);
+  return read_file(path_of(output));
+}
+
+class Llvm final : public Compiler {
+ public:
+  Llvm() {
+    llvm::InitializeAllTargets();
+    llvm::InitializeAllTargetMCs();
+    llvm::InitializeAllAsmPrinters();
+    llvm::InitializeAllAsmParsers();
+  }
+
+  CompiledCode compile(const Recipe& recipe) override {
+    const std::string object = emit_object(recipe);
+    std::vector<KernelInfo> kernels = inspect(object);
+    return {.code = link(object),
+            .compiler = "Clang " CLANG_VERSION_STRING,
+            .kernels = std::move(kernels)};
+  }
+};
+
+}  // namespace
+
+Compiler* primjit_open_llvm() { return new Llvm; }
+
+}  // namespace primjit::detail

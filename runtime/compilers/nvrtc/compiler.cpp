@@ -1,0 +1,118 @@
+// Compiles for NVIDIA GPUs.
+#include "runtime/compilers/compiler.hpp"
+
+#include <algorithm>
+
+#include "runtime/compilers/nvrtc/api.hpp"
+#include "runtime/core/targets.hpp"
+#include "support/fail.hpp"
+#include "support/shared_library.hpp"
+#include "support/text.hpp"
+
+namespace primjit::detail {
+namespace {
+
+/// The number that ends just before `unit` in `line`; 0 if there is none.
+int number_before(std::string_view line, std::string_view unit) {
+  if (line.find(unit) == std::string_view::npos) return 0;
+  line = line.substr(0, line.find(unit));
+  return static_cast<int>(parse_integer(line.substr(line.rfind(' ') + 1)).value_or(0));
+}
+
+/// From what `ptxas -v` writes into the log.
+std::vector<KernelInfo> kernels_in(std::string_view log) {
+  std::vector<KernelInfo> kernels;
+  for (const std::string_view line : split(log, '\n')) {
+    if (line.starts_with("ptxas") &&
+        line.find("Compiling entry function") != std::string_view::npos) {
+      kernels.push_back({.name = std::string(split(line, '\'').at(1))});
+    } else if (!kernels.empty()) {
+      kernels.back().registers += number_before(line, " registers");
+      kernels.back().shared_bytes += number_before(line, " bytes smem");
+      kernels.back().spill_bytes += number_before(line, " bytes spill stores");
+    }
+  }
+  return kernels;
+}
+
+class Nvrtc final : public Compiler {
+ public:
+  explicit Nvrtc(std::span<const std::string> files) {
+    // NVRTC opens its built-ins by name alone, and so finds the copy beside it only if that is
+    // loaded.
+    if (files.size() > 1) {
+      const SharedLibrary built_ins(files.subspan(1), "NVRTC's built-ins",
+                                    ErrorCode::compiler_missing);
+    }
+    const SharedLibrary library(files.first(1), "NVRTC", ErrorCode::compiler_missing);
+    PRIMJIT_NVRTC_FUNCTIONS(PRIMJIT_BIND_FUNCTION)
+    check(nvrtcVersion(&major_, &minor_));
+    name_ = fmt::format("NVRTC {}.{}", major_, minor_);
+  }
+
+  CompiledCode compile(const Recipe& recipe) override {
+    require_known(Target(recipe.target));
+    CStrings strings(recipe);
+    strings.flags.push_back("--ptxas-options=-v");
+    // From 12.9 NVRTC has a cache of its own, whose hits have no log to read the registers from.
+    if (major_ * 100 + minor_ >= 1209) strings.flags.push_back("--no-cache");
+    if (major_ * 100 + minor_ < 1204) std::erase(strings.flags, std::string_view("-minimal"));
+
+    void* handle = nullptr;
+    check(nvrtcCreateProgram(&handle, recipe.source.c_str(), source_name,
+                             static_cast<int>(strings.names.size()), strings.texts.data(),
+                             strings.names.data()));
+    const std::unique_ptr<void*, int (*)(void**)> program(&handle, nvrtcDestroyProgram);
+    const int status =
+        nvrtcCompileProgram(handle, static_cast<int>(strings.flags.size()), strings.flags.data());
+    const std::string log = fetch(handle, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+    if (status == nvrtc::error_builtin_operation) {
+      fail(ErrorCode::compiler_missing, "{} is not installed completely: {}", name_,
+           trim(log.c_str()));
+    }
+    if (status == nvrtc::error_invalid_option &&
+        log.find("gpu-architecture") != std::string::npos) {
+      fail(ErrorCode::unknown_target, "{} does not know the target {}", name_, recipe.target);
+    }
+    if (status != 0)
+      fail(ErrorCode::compile_failed, "{}{}", log.c_str(),
+           log.size() > 1 ? "" : nvrtcGetErrorString(status));
+
+    // A cubin runs on any driver of its compiler's major version.
+    return {.code = fetch(handle, nvrtcGetCUBINSize, nvrtcGetCUBIN),
+            .compiler = name_,
+            .minimum_driver = major_ * 1000,
+            .kernels = kernels_in(log)};
+  }
+
+ private:
+  void check(int status) const {
+    if (status != 0)
+      fail(ErrorCode::compiler_crashed, "NVRTC failed: {}", nvrtcGetErrorString(status));
+  }
+
+  void require_known(const Target& target) const {
+    int count = 0;
+    check(nvrtcGetNumSupportedArchs(&count));
+    std::vector<int> known(static_cast<std::size_t>(count));
+    check(nvrtcGetSupportedArchs(known.data()));
+    if (std::ranges::count(known, generation_of(target)) != 0) return;
+    std::string names;
+    for (const int generation : known) names += fmt::format(" sm_{}", generation);
+    fail(ErrorCode::unknown_target, "{} does not know the target {}; it knows{}", name_,
+         target.name(), names);
+  }
+
+  PRIMJIT_NVRTC_FUNCTIONS(PRIMJIT_DECLARE_FUNCTION)
+  int major_ = 0;
+  int minor_ = 0;
+  std::string name_;
+};
+
+}  // namespace
+
+std::unique_ptr<Compiler> open_nvrtc(std::span<const std::string> files) {
+  return std::make_unique<Nvrtc>(files);
+}
+
+}  // namespace primjit::detail

@@ -1,0 +1,31 @@
+// What goes over a worker's socket: frames of an 8-byte length and that many bytes of CBOR. The
+// pool sends a recipe, and the worker answers with code or an error.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "runtime/core/program.hpp"
+#include "runtime/core/recipe.hpp"
+
+namespace primjit::detail {
+
+/// Where a worker finds its end of the socket.
+inline constexpr int worker_socket = 3;
+
+/// Called about every 20 ms while a transfer is waiting; it may throw to give up.
+using Watchdog = std::function<void()>;
+
+/// False if the other end is gone.
+bool send_frame(int socket, std::string_view bytes, const Watchdog& watchdog = {});
+/// Nothing if the other end is gone.
+std::optional<std::string> receive_frame(int socket, const Watchdog& watchdog = {});
+
+std::string encode_job(const Recipe& recipe);
+/// The worker's side: turns a job into a reply, which carries an Error if `compile` throws one.
+std::string answer_job(std::string_view job,
+                       const std::function<CompiledCode(const Recipe&)>& compile);
+/// Throws the worker's error, if that is what it sent.
+CompiledCode decode_reply(std::string_view reply);
+
+}  // namespace primjit::detail

@@ -1,0 +1,99 @@
+#include "runtime/compilers/worker.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "runtime/compilers/protocol.hpp"
+#include "support/fail.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
+
+namespace primjit::detail {
+
+Worker::Worker(const Toolchain& toolchain) : kind_(toolchain.kind), output_(memory_file()) {
+  std::array<int, 2> ends{-1, -1};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    fail(ErrorCode::io, "cannot make a socket for a compile worker: {}", errno_text());
+  }
+  socket_ = Descriptor(ends[0]);
+  const Descriptor theirs(ends[1]);
+
+  // In a group of its own, it does not get the Ctrl-C that the application may want to survive.
+  Command command{.arguments = {worker_program(), std::string(name_of(kind_))},
+                  .descriptors = {{STDOUT_FILENO, output_.get()},
+                                  {STDERR_FILENO, output_.get()},
+                                  {worker_socket, theirs.get()}},
+                  .own_group = true};
+  command.arguments.insert(command.arguments.end(), toolchain.files.begin(), toolchain.files.end());
+  if (kind_ == CompilerKind::hiprtc) {
+    command.environment.push_back("TMPDIR=" + folder_.emplace().path().string());
+  }
+  try {
+    pid_ = spawn(command);
+  } catch (const Error& error) {
+    fail(ErrorCode::compiler_missing, "the compile worker is not usable: {}", error.what());
+  }
+}
+
+bool Worker::alive() const {
+  pollfd hangup{socket_.get(), POLLRDHUP, 0};
+  return pid_ > 0 && ::poll(&hangup, 1, 0) <= 0;
+}
+
+void Worker::disown() {
+  pid_ = -1;
+  socket_ = Descriptor();
+}
+
+int Worker::stop() {
+  if (pid_ <= 0) return 0;
+  const pid_t pid = std::exchange(pid_, -1);
+  // If the application has reaped it already, the number may be another process's by now.
+  int status = 0;
+  if (::waitpid(pid, &status, WNOHANG) != 0) return status;
+  ::kill(pid, SIGKILL);
+  return wait_for(pid);
+}
+
+std::uint64_t Worker::resident_bytes() const {
+  try {
+    const std::string pages = read_file(fmt::format("/proc/{}/statm", pid_));
+    return static_cast<std::uint64_t>(parse_integer(split(pages, ' ').at(1)).value_or(0) *
+                                      getpagesize());
+  } catch (const Error&) {
+    return 0;  // It has just died, which the socket will show.
+  }
+}
+
+void Worker::report_death() {
+  const int status = stop();
+  const std::string output = read_file(path_of(output_));
+  const std::string_view tail = trim(
+      std::string_view(output).substr(output.size() - std::min<std::size_t>(output.size(), 2000)));
+  fail(ErrorCode::compiler_crashed, "the {} compiler crashed: its worker {}{}{}", name_of(kind_),
+       describe_status(status), tail.empty() ? "" : ". Its last output:\n", tail);
+}
+
+CompiledCode Worker::compile(const Recipe& recipe, CompileLimits limits) {
+  const auto deadline = std::chrono::steady_clock::now() + limits.time;
+  const Watchdog watchdog = [&] {
+    const bool late = std::chrono::steady_clock::now() > deadline;
+    if (!late && resident_bytes() <= limits.memory) return;
+    stop();
+    fail(ErrorCode::compiler_limit, "the {} compiler passed its {}", name_of(kind_),
+         late ? fmt::format("time limit of {} s (PRIMJIT_COMPILE_TIMEOUT)",
+                            std::chrono::duration<double>(limits.time).count())
+              : fmt::format("memory limit of {} (PRIMJIT_COMPILE_MEMORY)",
+                            format_bytes(limits.memory)));
+  };
+  if (!send_frame(socket_.get(), encode_job(recipe), watchdog)) report_death();
+  const std::optional<std::string> reply = receive_frame(socket_.get(), watchdog);
+  if (!reply) report_death();
+  return decode_reply(*reply);
+}
+
+}  // namespace primjit::detail

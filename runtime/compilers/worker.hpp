@@ -1,0 +1,50 @@
+// One worker process, seen from the application.
+#pragma once
+
+#include <sys/types.h>
+
+#include "runtime/compilers/toolchain.hpp"
+#include "runtime/core/program.hpp"
+#include "runtime/core/recipe.hpp"
+#include "support/posix.hpp"
+
+namespace primjit::detail {
+
+struct CompileLimits {
+  std::chrono::milliseconds time;
+  std::uint64_t memory;
+};
+
+/// It holds one compiler for life: hiprtc aborts in a process that has loaded another LLVM.
+class Worker {
+ public:
+  explicit Worker(const Toolchain& toolchain);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() { stop(); }
+
+  CompilerKind kind() const { return kind_; }
+  /// False once it has died or been stopped, also while it was idle.
+  bool alive() const;
+
+  CompiledCode compile(const Recipe& recipe, CompileLimits limits);
+
+  /// In a forked child: lets go of the parent's worker without harming it.
+  void disown();
+
+ private:
+  /// Returns its wait status.
+  int stop();
+  std::uint64_t resident_bytes() const;
+  [[noreturn]] void report_death();
+
+  CompilerKind kind_;
+  /// hiprtc works through files, and leaves them behind if it crashes.
+  std::optional<TemporaryFolder> folder_;
+  /// Its standard output and error.
+  Descriptor output_;
+  Descriptor socket_;
+  pid_t pid_ = -1;
+};
+
+}  // namespace primjit::detail

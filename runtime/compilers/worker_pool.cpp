@@ -1,0 +1,48 @@
+#include "runtime/compilers/worker_pool.hpp"
+
+#include <algorithm>
+
+#include "support/fail.hpp"
+
+namespace primjit::detail {
+
+CompiledCode WorkerPool::compile(const Toolchain& toolchain, const Recipe& recipe) {
+  if (!toolchain.found()) throw Error(ErrorCode::compiler_missing, toolchain.explain_missing());
+  const auto worker = take(toolchain);
+  try {
+    CompiledCode compiled = worker->compile(recipe, limits_);
+    give_back(worker);
+    return compiled;
+  } catch (...) {
+    give_back(worker);
+    throw;
+  }
+}
+
+WorkerPool::Workers::iterator WorkerPool::take(const Toolchain& toolchain) {
+  std::unique_lock<std::mutex> lock(mutex_);
+  freed_.wait(lock, [&] { return std::ssize(busy_) < most_busy_; });
+  idle_.remove_if([](const Worker& worker) { return !worker.alive(); });
+  const auto idle = std::ranges::find(idle_, toolchain.kind, &Worker::kind);
+  if (idle == idle_.end()) return busy_.emplace(busy_.end(), toolchain);
+  busy_.splice(busy_.end(), idle_, idle);
+  return idle;
+}
+
+void WorkerPool::give_back(Workers::iterator worker) {
+  const std::lock_guard lock(mutex_);
+  if (worker->alive()) {
+    idle_.splice(idle_.begin(), busy_, worker);
+  } else {
+    busy_.erase(worker);
+  }
+  freed_.notify_all();
+}
+
+void WorkerPool::forget_parents_workers() {
+  idle_.splice(idle_.end(), busy_);
+  for (Worker& worker : idle_) worker.disown();
+  std::construct_at(&freed_);
+}
+
+}  // namespace primjit::detail

@@ -1,0 +1,89 @@
+// What the runtime needs from a device. Each folder of `backends/` implements it.
+#pragma once
+
+#include "primjit/arguments.hpp"
+#include "runtime/core/program.hpp"
+
+namespace primjit::detail {
+
+/// A binary's kernel, loaded on one device.
+class Kernel {
+ public:
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  virtual ~Kernel() = default;
+
+  /// The same for every device of a model, since it shapes how a reduction is bracketed.
+  virtual std::int64_t resident_blocks() const = 0;
+  virtual std::int64_t max_blocks() const = 0;
+  /// `parameters` is copied before it returns.
+  virtual void launch(std::int64_t blocks, std::span<std::byte> parameters,
+                      Stream stream) const = 0;
+
+ protected:
+  Kernel() = default;
+};
+
+/// Thread-safe, and never destroyed. All but the accessors are called within an `Entered`.
+class Executor {
+ public:
+  Executor(std::string name, std::string model, Target target)
+      : name_(std::move(name)), model_(std::move(model)), target_(std::move(target)) {}
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
+
+  const std::string& name() const { return name_; }
+  const std::string& model() const { return model_; }
+  const Target& target() const { return target_; }
+
+  /// Makes this the calling thread's device for its lifetime, and then puts back what was.
+  class Entered {
+   public:
+    explicit Entered(Executor& executor) : executor_(executor), token_(executor.enter()) {}
+    Entered(const Entered&) = delete;
+    Entered& operator=(const Entered&) = delete;
+    ~Entered() {
+      if (token_) executor_.leave(*token_);
+    }
+
+   private:
+    Executor& executor_;
+    std::optional<int> token_;
+  };
+
+  /// Does all that could wait or fail to be captured, so that running does neither.
+  virtual std::shared_ptr<const Kernel> load(const Artifact& artifact) = 0;
+
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void release(void* memory) noexcept = 0;
+  /// These wait for the device's work on all streams, and for the copy.
+  virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void synchronize(Stream stream) = 0;
+
+  /// These take effect in stream order.
+  virtual void* allocate_on(Stream stream, std::size_t bytes) = 0;
+  virtual void release_on(Stream stream, void* memory) noexcept = 0;
+  virtual void zero(Stream stream, void* memory, std::size_t bytes) = 0;
+
+  /// False once the process is exiting and the driver may be gone.
+  virtual bool usable() const noexcept { return true; }
+
+ private:
+  /// Returns what `leave` needs, or nothing if the thread was on this device already.
+  virtual std::optional<int> enter() { return std::nullopt; }
+  virtual void leave(int /*token*/) noexcept {}
+
+  std::string name_;
+  std::string model_;
+  Target target_;
+};
+
+struct LoadedProgram {
+  std::shared_ptr<const Program> program;
+  Executor* executor;
+  std::shared_ptr<const Kernel> kernel;
+};
+
+}  // namespace primjit::detail

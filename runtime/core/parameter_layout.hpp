@@ -1,0 +1,31 @@
+// Where each argument lies in a kernel's one parameter struct. The generated source asserts it.
+#pragma once
+
+#include "runtime/core/spec.hpp"
+
+namespace primjit::detail {
+
+/// Raised whenever the host would launch an existing binary differently.
+inline constexpr int launch_abi_version = 1;
+/// What every supported driver can pass.
+inline constexpr std::size_t max_parameter_bytes = 4096;
+
+/// The struct starts with an `abi::Launch`, and the inputs' pointers follow it.
+struct ParameterLayout {
+  std::size_t inputs = 0;
+  /// Of the first pointer; the others follow.
+  std::size_t outputs = 0;
+  /// Of a pointer, or of a `Scalar`: a device pointer and then the value.
+  std::vector<std::size_t> params;
+  /// Of a `Scalar`, if the primitive folds.
+  std::size_t init = 0;
+  std::size_t size = 0;
+
+  /// Throws if the struct is too large.
+  explicit ParameterLayout(const Spec& spec);
+
+  /// Where a `Scalar` of `type` has its value.
+  static std::size_t value_offset(Type type);
+};
+
+}  // namespace primjit::detail

@@ -1,0 +1,43 @@
+#include "runtime/core/program.hpp"
+
+#include "runtime/core/primitive.hpp"
+#include "runtime/core/record_json.hpp"
+#include "support/fail.hpp"
+
+namespace primjit::detail {
+
+std::string encode(const Artifact& artifact) {
+  Json record = artifact.compiled;
+  record["tile"] = artifact.tile;
+  record["template_hash"] = artifact.template_hash;
+  record["launch_abi"] = artifact.launch_abi;
+  return to_text(record) + '\n' + artifact.compiled.code;
+}
+
+Artifact decode(std::string_view content) {
+  const std::string_view line = content.substr(0, content.find('\n'));
+  try {
+    const Json record = Json::parse(line);
+    Artifact artifact;
+    artifact.compiled = record;
+    artifact.compiled.code = content.substr(line.size() + 1);
+    artifact.tile = record.at("tile");
+    artifact.template_hash = record.at("template_hash");
+    artifact.launch_abi = record.at("launch_abi");
+    return artifact;
+  } catch (const std::exception& error) {
+    fail(ErrorCode::io, "an entry's record cannot be read: {}", error.what());
+  }
+}
+
+std::size_t Program::tile_states_bytes(std::int64_t slots) const {
+  const std::size_t words_per_slot = (spec.type.size() + 3) / 4;
+  return sizeof(std::uint64_t) * (1 + static_cast<std::size_t>(slots) * words_per_slot);
+}
+
+std::size_t Program::scratch_bytes(std::int64_t count) const {
+  const std::int64_t slots = spec.primitive->tile_slots(artifact->tile, count);
+  return slots == 0 ? 0 : tile_states_bytes(slots) + alignof(std::uint64_t) - 1;
+}
+
+}  // namespace primjit::detail

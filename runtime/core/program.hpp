@@ -1,0 +1,46 @@
+// A binary with its record, and a request joined to one.
+#pragma once
+
+#include "primjit/binary.hpp"
+#include "runtime/core/parameter_layout.hpp"
+#include "runtime/core/tuning.hpp"
+
+namespace primjit::detail {
+
+/// What a compiler returns.
+struct CompiledCode {
+  std::string code;
+  /// Its name and version.
+  std::string compiler;
+  /// As `cuDriverGetVersion` counts; 0 if any will do.
+  int minimum_driver = 0;
+  std::vector<KernelInfo> kernels;
+};
+
+/// Launches read the tile from here, never from today's tuning tables.
+struct Artifact {
+  Digest key;
+  Origin origin = Origin::compiled;
+  CompiledCode compiled;
+  Tile tile;
+  std::string template_hash;
+  int launch_abi = launch_abi_version;
+};
+
+/// The content of a cache entry: the record as a line of JSON, then the code.
+std::string encode(const Artifact& artifact);
+/// Throws `io`. The key and the origin are left for the caller.
+Artifact decode(std::string_view content);
+
+struct Program {
+  Spec spec;
+  Target target;
+  ParameterLayout layout;
+  std::shared_ptr<const Artifact> artifact;
+
+  /// Including the room to align it.
+  std::size_t scratch_bytes(std::int64_t count) const;
+  std::size_t tile_states_bytes(std::int64_t slots) const;
+};
+
+}  // namespace primjit::detail

@@ -1,0 +1,123 @@
+#include "runtime/core/recipe.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/core/targets.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace primjit::detail {
+namespace {
+
+// Preambles that start with one of these get our version of it.
+constexpr std::string_view math_shim = "#include <primjit/lang/cmath.cuh>\n";
+constexpr std::string_view integer_shim = "#include <primjit/lang/cstdint.cuh>\n";
+constexpr std::array<Header, 6> standard_headers{{{"cmath", math_shim},
+                                                  {"math.h", math_shim},
+                                                  {"cstdint", integer_shim},
+                                                  {"stdint.h", integer_shim},
+                                                  {"cstddef", integer_shim},
+                                                  {"stddef.h", integer_shim}}};
+
+/// Adds what `text` includes. A name that is not ours is left for the compiler to report.
+void add_included(std::string_view text, std::span<const Header> templates,
+                  std::vector<Header>& headers) {
+  constexpr std::string_view directive = "include";
+  for (std::size_t at = text.find('#'); at != std::string_view::npos; at = text.find('#', at + 1)) {
+    std::string_view line = trim(text.substr(at + 1, text.find('\n', at) - at - 1));
+    if (!line.starts_with(directive)) continue;
+    line = trim(line.substr(directive.size()));
+    if (line.empty()) continue;
+    const std::string_view name = line.substr(1, line.find_first_of(">\"", 1) - 1);
+    if (std::ranges::find(headers, name, &Header::name) != headers.end()) continue;
+    for (const std::span<const Header> set :
+         {templates, std::span<const Header>(standard_headers)}) {
+      if (const auto found = std::ranges::find(set, name, &Header::name); found != set.end()) {
+        headers.push_back(*found);
+        add_included(found->text, templates, headers);
+      }
+    }
+  }
+}
+
+/// For Clang's front end itself, which adds nothing that its driver would.
+std::vector<std::string> clang_flags(const Target& target) {
+  const bool native = target.family() == Target::Family::cpu;
+  const bool arm = (native ? target.name() : host_target_name()) == "aarch64";
+  std::vector<std::string> flags{
+      "-triple", arm ? "aarch64-unknown-linux-gnu" : "x86_64-unknown-linux-gnu", "-target-cpu",
+      arm      ? "generic"
+      : native ? target.name()
+               : "x86-64-v2",
+      "-mrelocation-model", "pic", "-pic-level", "2", "-fvisibility=hidden", "-fno-rtti",
+      "-fno-threadsafe-statics",
+      // Wide accesses see arrays of any type as arrays of words.
+      "-relaxed-aliasing"};
+  if (arm) flags.insert(flags.end(), {"-target-feature", "+neon"});
+  if (native) {
+    flags.insert(flags.end(), {"-O3", "-vectorize-loops", "-vectorize-slp"});
+  } else {
+    flags.emplace_back("-O1");
+  }
+  return flags;
+}
+
+}  // namespace
+
+std::vector<std::string> compiler_flags(const Target& target, Determinism determinism,
+                                        bool uses_math) {
+  // A compiler may fuse a multiply and an add in one inlined copy of an operator and not in
+  // another. Which copy computes a value can depend on alignment and on timing.
+  const bool fuse = determinism == Determinism::none;
+  if (target.family() == Target::Family::cuda) {
+    return {"-std=c++20", "-arch=" + target.name(), "-default-device", "-minimal",
+            fuse ? "-fmad=true" : "-fmad=false",
+            // A missing return is an error. Unused names, narrowing in braces and the deprecation
+            // of `double4` are not worth a warning.
+            "-diag-error=940", "-diag-suppress=177,550,1444,2361"};
+  }
+
+  std::vector<std::string> flags;
+  if (target.family() == Target::Family::hip) {
+    flags = {"--offload-arch=" + target.name(), "-O3", "--hiprtc-no-builtin-header",
+             "-fno-strict-aliasing",
+             // Without this, the output differs from compile to compile.
+             "-fuse-cuid=none"};
+    // Linking the device libraries takes as long as the rest of a small compile.
+    if (!uses_math) flags.emplace_back("-nogpulib");
+  } else {
+    flags = clang_flags(target);
+  }
+  flags.insert(flags.end(), {"-std=c++20", fuse ? "-ffp-contract=fast" : "-ffp-contract=off",
+                             "-Werror=return-type", "-Wno-c++11-narrowing", "-Wno-pass-failed",
+                             fmt::format("-DPJ_WARP_SIZE={}", target.warp_size())});
+  return flags;
+}
+
+Recipe make_recipe(const Spec& spec, const Target& target, const Tile& tile,
+                   std::span<const Header> templates) {
+  Recipe recipe;
+  recipe.target = target.name();
+  recipe.source = generate_source(spec, target, tile);
+  add_included(recipe.source, templates, recipe.headers);
+  const bool uses_math =
+      std::ranges::count(recipe.headers, "primjit/lang/cmath.cuh", &Header::name) != 0;
+  recipe.flags = compiler_flags(target, spec.determinism, uses_math);
+  return recipe;
+}
+
+Digest Recipe::template_hash() const {
+  Hasher hasher;
+  for (const Header& header : headers) hasher.add(header.name, Digest::of(header.text).view());
+  return hasher.digest();
+}
+
+Digest Recipe::key() const {
+  Hasher hasher;
+  hasher.add("target", target).add("source", source).add("headers", template_hash().view());
+  for (const std::string& flag : flags) hasher.add("flag", flag);
+  return hasher.digest();
+}
+
+}  // namespace primjit::detail

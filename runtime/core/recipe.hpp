@@ -1,0 +1,44 @@
+// Exactly what a compiler sees.
+#pragma once
+
+#include "runtime/core/tuning.hpp"
+
+namespace primjit::detail {
+
+/// What diagnostics call the generated source.
+inline constexpr const char* source_name = "request.cu";
+
+struct Header {
+  /// As it stands in an `#include`.
+  std::string_view name;
+  std::string_view text;
+};
+
+/// The files under `templates/`, embedded at build time.
+std::span<const Header> embedded_templates();
+
+struct Recipe {
+  std::string target;
+  std::string source;
+  /// All that the source includes, directly or not. Their text is not owned.
+  std::vector<Header> headers;
+  std::vector<std::string> flags;
+
+  Digest key() const;
+  Digest template_hash() const;
+};
+
+Recipe make_recipe(const Spec& spec, const Target& target, const Tile& tile,
+                   std::span<const Header> templates);
+
+/// The options with which `target`'s compiler builds our templates.
+std::vector<std::string> compiler_flags(const Target& target, Determinism determinism,
+                                        bool uses_math);
+
+/// The user's types and expressions, and the kernel `pj_<primitive>` that instantiates a template.
+std::string generate_source(const Spec& spec, const Target& target, const Tile& tile);
+
+/// A message for a failed compile that leads with the user's own line, if the log names one.
+std::string explain_compile_error(const Spec& spec, const Target& target, std::string_view log);
+
+}  // namespace primjit::detail

@@ -1,0 +1,18 @@
+// The JSON form of a binary's record, which the store and the workers' replies share.
+#pragma once
+
+#include "runtime/core/program.hpp"
+#include "support/json.hpp"
+
+namespace primjit {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelInfo, name, registers, shared_bytes, spill_bytes)
+
+namespace detail {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tile, threads, items, chunk_items, back_off_ns)
+// The code is not text, and travels beside the record.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompiledCode, compiler, minimum_driver, kernels)
+
+}  // namespace detail
+}  // namespace primjit

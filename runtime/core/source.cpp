@@ -1,0 +1,245 @@
+// Generates the source of one request.
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "runtime/core/cpp_text.hpp"
+#include "runtime/core/parameter_layout.hpp"
+#include "runtime/core/primitive.hpp"
+#include "runtime/core/recipe.hpp"
+#include "runtime/core/types.hpp"
+#include "support/fail.hpp"
+
+namespace primjit::detail {
+namespace {
+
+/// The header under `lang/` that declares `token`, or nothing. A guess too many costs a few
+/// milliseconds, so any call of an unknown name counts as a math function.
+std::string_view header_for(std::string_view token, bool called) {
+  if (!is_identifier(token) || is_keyword(token)) return {};
+  if (token.ends_with("_t") || token.starts_with("INT") || token.starts_with("UINT") ||
+      token == "SIZE_MAX") {
+    return "cstdint";
+  }
+  const std::string_view name = token.starts_with("make_") ? token.substr(5) : token;
+  if (is_type_name(name)) {
+    const Type type = find_built_in_type(name);
+    if (type.kind() == Type::Kind::vector) return "vectors";
+    if (type == f16 || type == bf16) return "half";
+    if (is_complex(type)) return "complex";
+    if (name == token) return {};
+  }
+  if (token.starts_with("atomic")) return "atomics";
+  const bool math = called || token == "std" || token == "NAN" || token == "INFINITY" ||
+                    token.starts_with("M_") || token.starts_with("HUGE_VAL");
+  return math ? "cmath" : "";
+}
+
+std::set<std::string_view> language_headers(const Spec& spec) {
+  std::set<std::string_view> headers;
+  const auto scan = [&](std::string_view text) {
+    const std::vector<std::string_view> tokens = tokenize(text);
+    for (std::size_t k = 0; k < tokens.size(); ++k) {
+      headers.insert(header_for(tokens[k], k + 1 < tokens.size() && tokens[k + 1] == "("));
+    }
+  };
+  for (const std::string* text : {&spec.op, &spec.load, &spec.store, &spec.preamble}) scan(*text);
+  scan(spec.type.name());
+  for (const auto* group : {&spec.inputs, &spec.outputs, &spec.params}) {
+    for (const Variable& variable : *group) scan(variable.type.name());
+  }
+  for (const Type type : spec.structs) {
+    for (const Field& field : type.fields()) scan(field.type.name());
+  }
+  headers.erase("");
+  return headers;
+}
+
+class SourceWriter {
+ public:
+  SourceWriter(const Spec& spec, const Target& target, const Tile& tile)
+      : spec_(spec), target_(target), tile_(tile), value_(spec.type.name()) {}
+
+  std::string write() && {
+    includes();
+    for (const Type type : spec_.structs) structure(type);
+    if (!spec_.preamble.empty()) {
+      line("");
+      users_text("preamble", spec_.preamble, "");
+    }
+    code();
+    policy();
+    parameters();
+    kernel();
+    return std::move(text_);
+  }
+
+ private:
+  template <class... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    text_.append(fmt::format(format, std::forward<Args>(args)...)) += '\n';
+  }
+
+  bool native() const { return target_.family() == Target::Family::cpu; }
+
+  /// The compiler reports the field as the file, with the user's own lines and columns. `closing`
+  /// belongs to it too, since that is where an unfinished expression is noticed.
+  void users_text(std::string_view field, std::string_view text, std::string_view closing) {
+    line("#line 1 \"{}\"\n{}\n{}", field, text, closing);
+    line("#line {} \"{}\"", std::ranges::count(text_, '\n') + 2, source_name);
+  }
+
+  void value_function(std::string_view field, std::string_view parameters, std::string_view text) {
+    const bool statements = is_statements(text);
+    line("  PJ_INLINE {} pj_{}({}) const {{{}", value_, field, parameters,
+         statements ? "" : " return");
+    users_text(field, text, ";}");
+  }
+
+  void includes() {
+    constexpr std::array platforms{"cuda", "hip", "sim", "cpu"};
+    line("#include <primjit/platform/{}.cuh>",
+         platforms[static_cast<std::size_t>(target_.family())]);
+    line("#include <primjit/{}/{}.cuh>", native() ? "cpu" : "device", spec_.primitive->name);
+    if (spec_.built_in != nullptr) line("#include <primjit/thread/operators.cuh>");
+    for (const std::string_view header : language_headers(spec_)) {
+      line("#include <primjit/lang/{}.cuh>", header);
+    }
+  }
+
+  void structure(Type type) {
+    line("\nstruct alignas({}) {} {{", type.alignment(), type.name());
+    for (const Field& field : type.fields()) {
+      line("  {} {}{};", field.type.name(), field.name,
+           field.count == 0 ? "" : fmt::format("[{}]", field.count));
+    }
+    line("}};\nstatic_assert(sizeof({}) == {});", type.name(), type.size());
+    for (const Field& field : type.fields()) {
+      assert_offset(type.name(), field.name, field.offset.value_or(0));
+    }
+  }
+
+  void assert_offset(std::string_view type, std::string_view member, std::size_t offset) {
+    line("static_assert(PJ_OFFSET_OF({}, {}) == {});", type, member, offset);
+  }
+
+  std::string built_in_call() const {
+    const auto call = [&](std::string_view member) {
+      return fmt::format("primjit::operators::{0}(a{1}, b{1})", spec_.built_in->function, member);
+    };
+    if (spec_.type.fields().empty()) return call("");
+    std::string components;
+    for (const Field& field : spec_.type.fields()) components += call("." + field.name) + ", ";
+    return "{" + components + "}";
+  }
+
+  /// The expressions as member functions, and what they can see as data members.
+  void code() {
+    line("\nstruct pj_Code {{\n  const i64 n;");
+    for (const auto& [name, type] : spec_.outputs) line("  {}* const {};", type.name(), name);
+    for (const auto& [name, type] : spec_.params) line("  {} const {};", type.name(), name);
+    line("");
+
+    std::string row;
+    for (const auto& [name, type] : spec_.inputs) row += fmt::format(", {} {}", type.name(), name);
+    if (spec_.load.empty()) {
+      line("  PJ_INLINE {0} pj_load(i64 i{1}) const {{ return static_cast<{0}>({2}); }}", value_,
+           row, spec_.inputs[0].name);
+    } else {
+      value_function("load", "i64 i" + row, spec_.load);
+    }
+
+    const std::string operands = fmt::format("{0} a, {0} b", value_);
+    if (spec_.built_in != nullptr) {
+      line("  PJ_INLINE {} pj_op({}) const {{ return {}; }}", value_, operands, built_in_call());
+    } else if (spec_.primitive->folds) {
+      value_function("op", operands, spec_.op);
+    }
+
+    line("  PJ_INLINE void pj_store(i64 i, {} v{}) const {{", value_,
+         spec_.primitive->result_per_item ? row : "");
+    if (spec_.store.empty()) {
+      const auto& [name, type] = spec_.outputs[0];
+      line("    {}[i] = static_cast<{}>(v);\n  }}", name, type.name());
+      line("  PJ_INLINE auto* pj_output() const {{ return {}; }}", name);
+    } else {
+      users_text("store", spec_.store, ";}");
+    }
+    line("}};");
+  }
+
+  void policy() {
+    line("\nusing pj_Value = {};", value_);
+    line("struct pj_Policy {{\n  using Value = pj_Value;");
+    line("  static constexpr int threads = {}, items = {}, chunk_items = {}, back_off_ns = {};",
+         tile_.threads, tile_.items, tile_.chunk_items, tile_.back_off_ns);
+    if (spec_.primitive->folds) {
+      line("  static constexpr bool built_in = {}, commutative = {}, reproducible = {};",
+           spec_.built_in != nullptr, spec_.commutative,
+           spec_.determinism != Determinism::none && spec_.may_round());
+      line("  static constexpr bool exclusive = {}, reverse = {};", spec_.exclusive, spec_.reverse);
+    }
+    line("}};");
+  }
+
+  void parameters() {
+    const ParameterLayout layout(spec_);
+    struct Member {
+      std::string type;
+      std::string name;
+      std::size_t offset;
+    };
+    const auto scalar = [](Type type) { return fmt::format("primjit::Scalar<{}>", type.name()); };
+    std::vector<Member> members;
+    for (std::size_t k = 0; k < spec_.outputs.size(); ++k) {
+      const auto& [name, type] = spec_.outputs[k];
+      members.push_back(
+          {fmt::format("{}*", type.name()), name, layout.outputs + k * sizeof(void*)});
+    }
+    for (std::size_t k = 0; k < spec_.params.size(); ++k) {
+      const auto& [name, type] = spec_.params[k];
+      members.push_back(
+          {is_pointer(type) ? std::string(type.name()) : scalar(type), name, layout.params[k]});
+    }
+    if (spec_.primitive->folds) members.push_back({scalar(spec_.type), "pj_init", layout.init});
+
+    line("\n// Launch ABI {}\nstruct pj_Arguments {{", launch_abi_version);
+    line("  primjit::abi::Launch pj_launch;\n  const void* pj_inputs[{}];",
+         (layout.outputs - layout.inputs) / sizeof(void*));
+    for (const Member& member : members) line("  {} {};", member.type, member.name);
+    line("}};\nstatic_assert(sizeof(pj_Arguments) == {});", layout.size);
+    assert_offset("pj_Arguments", "pj_inputs", layout.inputs);
+    for (const Member& member : members) assert_offset("pj_Arguments", member.name, member.offset);
+  }
+
+  void kernel() {
+    std::string inputs;
+    for (std::size_t k = 0; k < spec_.inputs.size(); ++k) {
+      inputs += fmt::format(", primjit::Input<{}, {}>", k, spec_.inputs[k].type.name());
+    }
+    std::string visible = "primjit::item_count(pj_arguments.pj_launch)";
+    for (const Variable& output : spec_.outputs) visible += ", pj_arguments." + output.name;
+    for (const auto& [name, type] : spec_.params) {
+      visible += fmt::format(", pj_arguments.{}{}", name, is_pointer(type) ? "" : ".get()");
+    }
+    line("\nPJ_KERNEL(pj_{}, {}, pj_Arguments) {{", spec_.primitive->name, tile_.threads);
+    line("  const primjit::Job<pj_Policy, pj_Code{}> pj_job{{", inputs);
+    line("      {{}}, pj_arguments.pj_launch, pj_arguments.pj_inputs,\n      {{{}}}}};", visible);
+    line("  primjit::{}::{}(pj_job{}{});\n}}", native() ? "cpu" : "device", spec_.primitive->name,
+         spec_.primitive->folds ? ", pj_arguments.pj_init" : "", native() ? ", pj_block" : "");
+  }
+
+  const Spec& spec_;
+  const Target& target_;
+  const Tile& tile_;
+  std::string_view value_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string generate_source(const Spec& spec, const Target& target, const Tile& tile) {
+  return SourceWriter(spec, target, tile).write();
+}
+
+}  // namespace primjit::detail

@@ -1,0 +1,123 @@
+// The rules that a request's fields must keep among themselves.
+#include "runtime/core/spec.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "runtime/core/cpp_text.hpp"
+#include "runtime/core/primitive.hpp"
+#include "runtime/core/types.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace primjit::detail {
+namespace {
+
+void collect_structs(Type type, std::vector<Type>& structs) {
+  if (is_pointer(type)) type = type.element();
+  if (type.kind() != Type::Kind::structure || std::ranges::find(structs, type) != structs.end()) {
+    return;
+  }
+  for (const Field& field : type.fields()) collect_structs(field.type, structs);
+  if (std::ranges::find(structs, type.name(), &Type::name) != structs.end()) {
+    bad_request("two different structs are named {}", type.name());
+  }
+  structs.push_back(type);
+}
+
+void check_variables(Spec& spec) {
+  struct Group {
+    std::string_view what;
+    const std::vector<Variable>& variables;
+    /// Beyond those that all groups avoid.
+    std::vector<std::string_view> reserved;
+  };
+  const std::array<Group, 3> groups{{{"an input", spec.inputs, {"out"}},
+                                     {"an output", spec.outputs, {"in"}},
+                                     {"a param", spec.params, {"in", "out", "a", "b"}}}};
+  collect_structs(spec.type, spec.structs);
+  for (const Group& group : groups) {
+    for (const Variable& variable : group.variables) collect_structs(variable.type, spec.structs);
+  }
+
+  const std::set<std::string_view> always_reserved{"i", "n", "v", "init", "count", "scratch"};
+  std::set<std::string_view> taken;
+  for (const Type type : spec.structs) {
+    const std::string_view name = type.name();
+    if (always_reserved.contains(name) || name == "a" || name == "b") {
+      bad_request("a struct cannot be named {}: that name is reserved", quote(name));
+    }
+  }
+  for (const Group& group : groups) {
+    for (const auto& [name, type] : group.variables) {
+      require_usable_name(name, group.what);
+      if (always_reserved.contains(name) || std::ranges::count(group.reserved, name) != 0) {
+        bad_request("{} cannot be named {}: that name is reserved", group.what, quote(name));
+      }
+      if (std::ranges::find(spec.structs, name, &Type::name) != spec.structs.end()) {
+        bad_request("{} cannot be named {}: that is the name of a type", group.what, quote(name));
+      }
+      if (!taken.insert(name).second) {
+        bad_request("duplicate name {} among the inputs, outputs and params", quote(name));
+      }
+      if (is_pointer(type) && &group.variables != &spec.params) {
+        bad_request("{} is {}, so its type is that of its items, not {}", quote(name), group.what,
+                    type.name());
+      }
+    }
+  }
+}
+
+void check_operator(Spec& spec) {
+  std::vector<std::string_view> names;
+  for (const BuiltInOperator& op : built_in_operators()) {
+    names.push_back(op.name);
+    if (op.name != lower_case(spec.op)) continue;
+    if (!op.takes(spec.type)) {
+      bad_request(
+          "the built-in operator '{}' does not take {}; write the operator as C++ in a and b",
+          op.name, spec.type.name());
+    }
+    spec.op = op.name;
+    spec.built_in = &op;
+    spec.commutative = true;
+    return;
+  }
+  // A lone word is a misspelt built-in, unless it is an operand or could be the user's macro.
+  const bool lone = is_identifier(spec.op) || tokenize(spec.op).size() <= 1;
+  if (lone && spec.op != "a" && spec.op != "b" && !mentions(spec.preamble, spec.op)) {
+    bad_request("unknown operator {}; {} (or C++ in a and b)", quote(spec.op),
+                suggest(spec.op, names));
+  }
+}
+
+/// Without `load` or `store`, a single array stands in for it.
+void check_default(const Spec& spec, std::string_view field, const std::vector<Variable>& arrays) {
+  const bool loads = field == "load";
+  if (arrays.size() != 1) {
+    bad_request("a request with {} {} needs a '{}'", arrays.size(), loads ? "inputs" : "outputs",
+                field);
+  }
+  const Type from = loads ? arrays[0].type : spec.type;
+  const Type to = loads ? spec.type : arrays[0].type;
+  if (!converts(from, to)) {
+    bad_request("{} does not convert to {} by itself; give a '{}'", from.name(), to.name(), field);
+  }
+}
+
+}  // namespace
+
+bool Spec::may_round() const {
+  return built_in == nullptr || !(built_in->never_rounds || is_integer(component_of(type)));
+}
+
+void validate(Spec& spec) {
+  if (spec.type == Type{}) bad_request("{} needs a 'type'", spec.primitive->name);
+  if (is_pointer(spec.type)) bad_request("'type' cannot be a pointer; only params can");
+  check_variables(spec);
+  if (spec.primitive->folds) check_operator(spec);
+  if (spec.load.empty()) check_default(spec, "load", spec.inputs);
+  if (spec.store.empty()) check_default(spec, "store", spec.outputs);
+}
+
+}  // namespace primjit::detail

@@ -1,0 +1,53 @@
+// A request once it has been read and checked, with its defaults filled in.
+#pragma once
+
+#include <span>
+
+#include "cache/digest.hpp"
+#include "primjit/request.hpp"
+#include "runtime/core/operators.hpp"
+
+namespace primjit::detail {
+
+struct Primitive;
+
+inline constexpr std::size_t max_request_bytes = std::size_t{1} << 20;
+inline constexpr int max_items_per_thread = 256;
+
+struct Spec {
+  const Primitive* primitive = nullptr;
+  Type type;
+  std::string op;
+  /// Null if `op` is the user's code or the primitive has none.
+  const BuiltInOperator* built_in = nullptr;
+  /// 0 leaves these two to the tuning tables.
+  int block_size = 0;
+  int items_per_thread = 0;
+  std::vector<Variable> inputs;
+  std::vector<Variable> outputs;
+  std::vector<Variable> params;
+  std::string load;
+  std::string store;
+  std::string preamble;
+  bool commutative = false;
+  Determinism determinism = Determinism::run_to_run;
+  bool exclusive = false;
+  bool reverse = false;
+
+  /// The structs that it uses, each after those that it contains.
+  std::vector<Type> structs;
+  /// JSON that is the same for every spelling of the request.
+  std::string canonical;
+  Digest id;
+
+  /// Whether bracketing the operands differently could change the result's bits.
+  bool may_round() const;
+};
+
+/// Throws `invalid_request`.
+Spec parse_request(std::string_view json, std::span<const Primitive* const> primitives);
+
+/// Checks that the fields make sense together, and fills in `built_in` and `structs`.
+void validate(Spec& spec);
+
+}  // namespace primjit::detail

@@ -1,0 +1,149 @@
+// From a request's JSON to a Spec, and back to canonical JSON.
+#include <algorithm>
+#include <array>
+
+#include "runtime/core/cpp_text.hpp"
+#include "runtime/core/primitive.hpp"
+#include "runtime/core/targets.hpp"
+#include "runtime/core/types.hpp"
+#include "support/fail.hpp"
+#include "support/json.hpp"
+#include "support/text.hpp"
+
+namespace primjit::detail {
+namespace {
+
+/// Every field that any primitive has, in canonical order.
+template <class S, class Visit>
+void for_each_field(S& spec, Visit&& visit) {
+  visit("type", spec.type);
+  visit("op", spec.op);
+  visit("block_size", spec.block_size);
+  visit("items_per_thread", spec.items_per_thread);
+  visit("inputs", spec.inputs);
+  visit("outputs", spec.outputs);
+  visit("params", spec.params);
+  visit("load", spec.load);
+  visit("store", spec.store);
+  visit("preamble", spec.preamble);
+  visit("commutative", spec.commutative);
+  visit("determinism", spec.determinism);
+  visit("exclusive", spec.exclusive);
+  visit("reverse", spec.reverse);
+}
+
+void read(const Json& value, std::string_view /*name*/, Type& type) {
+  type = type_from_json(value);
+}
+
+void read(const Json& value, std::string_view name, bool& flag) {
+  flag = as_flag(value, quote(name));
+}
+
+void read(const Json& value, std::string_view name, int& number) {
+  const int most = name == "block_size" ? max_block_size : max_items_per_thread;
+  number = static_cast<int>(as_integer(value, quote(name), 1, most));
+}
+
+void read(const Json& value, std::string_view name, std::string& code) {
+  code = trim(value.is_number() ? to_text(value) : as_text(value, quote(name)));
+  std::erase(code, '\r');
+  if (code.find('\0') != std::string::npos) bad_request("{} contains a NUL character", quote(name));
+}
+
+void read(const Json& value, std::string_view name, Determinism& determinism) {
+  const std::string word = lower_case(trim(as_text(value, quote(name))));
+  constexpr std::array<std::string_view, 2> known{"run_to_run", "none"};
+  if (word != known[0] && word != known[1]) {
+    bad_request("unsupported determinism {}; {}", quote(word), suggest(word, known));
+  }
+  determinism = word == "none" ? Determinism::none : Determinism::run_to_run;
+}
+
+/// A list of objects, or the short form `x:f32, y:f32`.
+void read(const Json& value, std::string_view name, std::vector<Variable>& variables) {
+  if (value.is_string()) {
+    for (const std::string_view item : split(value.get_ref<const std::string&>(), ',')) {
+      const std::size_t colon = item.find(':');
+      if (colon == std::string_view::npos) {
+        bad_request("{} in {} is not of the form name:type", quote(item), quote(name));
+      }
+      variables.push_back({std::string(trim(item.substr(0, colon))), Type(item.substr(colon + 1))});
+    }
+    return;
+  }
+  if (!value.is_array())
+    bad_request("{} must be a list, not {}", quote(name), quote(to_text(value)));
+  constexpr std::array<std::string_view, 2> keys{"name", "type"};
+  const std::string what = fmt::format("an item of {}", quote(name));
+  for (const Json& item : value) {
+    require_object(item, what, keys);
+    if (item.size() != keys.size()) bad_request("{} needs a 'name' and a 'type'", what);
+    variables.push_back({as_text(item["name"], "a name"), type_from_json(item["type"])});
+  }
+}
+
+const Primitive& primitive_of(const Json& request, std::span<const Primitive* const> primitives) {
+  std::vector<std::string_view> names;
+  for (const Primitive* primitive : primitives) names.push_back(primitive->name);
+  if (!request.is_object()) bad_request("a request must be a JSON object");
+  if (!request.contains("primitive")) bad_request("a request needs a 'primitive': {}", join(names));
+  const std::string name = lower_case(trim(as_text(request["primitive"], "'primitive'")));
+  for (const Primitive* primitive : primitives) {
+    if (primitive->name == name) return *primitive;
+  }
+  bad_request("unknown primitive {}; {}", quote(name), suggest(name, names));
+}
+
+/// Leaves out what is as the defaults would make it.
+std::string canonical_json(const Spec& spec) {
+  std::string json = fmt::format(R"({{"primitive":"{}")", spec.primitive->name);
+  JsonWriter write(json);
+  for_each_field(spec, [&]<class T>(std::string_view name, const T& value) {
+    if constexpr (std::is_same_v<T, std::vector<Variable>>) {
+      if (name != "params") {
+        const bool usual = value.size() == 1 && value[0].type == spec.type &&
+                           value[0].name == (name == "inputs" ? "in" : "out");
+        const bool implied = name == "inputs" || spec.store.empty() || mentions(spec.store, "out");
+        if (!usual || !implied) write(name, Arrays(value));
+        return;
+      }
+    }
+    if (name != "commutative" || spec.built_in == nullptr) write(name, value);
+  });
+  return json + '}';
+}
+
+}  // namespace
+
+Spec parse_request(std::string_view json, std::span<const Primitive* const> primitives) {
+  if (json.size() > max_request_bytes) {
+    bad_request("the request has {} bytes; the limit is {}", json.size(), max_request_bytes);
+  }
+  const Json request = parse_json(json);
+  Spec spec;
+  spec.primitive = &primitive_of(request, primitives);
+  std::vector<std::string_view> known{"primitive"};
+  for (const FieldInfo& field : spec.primitive->fields()) known.push_back(field.name);
+  require_object(request, spec.primitive->name, known);
+
+  const auto given = [&](const char* name) {
+    return request.contains(name) && !request[name].is_null();
+  };
+  for_each_field(spec, [&](const char* name, auto& field) {
+    if (given(name)) read(request[name], name, field);
+  });
+  if (spec.primitive->folds && spec.op.empty()) spec.op = "sum";
+  if (!given("inputs")) spec.inputs = {{"in", spec.type}};
+  // A `store` that only writes through pointer params leaves the request without an output.
+  if (!given("outputs") && (spec.store.empty() || mentions(spec.store, "out"))) {
+    spec.outputs = {{"out", spec.type}};
+  }
+
+  validate(spec);
+  spec.canonical = canonical_json(spec);
+  spec.id = Hasher().add("request", spec.canonical).digest();
+  return spec;
+}
+
+}  // namespace primjit::detail

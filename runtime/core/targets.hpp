@@ -1,0 +1,24 @@
+// What the runtime knows about targets beyond their public interface.
+#pragma once
+
+#include <cstddef>
+
+#include "primjit/target.hpp"
+
+namespace primjit::detail {
+
+inline constexpr int max_block_size = 1024;
+
+/// 90 for `sm_90a`, 9 for `gfx942`, 11 for `gfx1100`; 0 for the others.
+int generation_of(const Target& target);
+
+/// The GPU whose tuning and limits a simulator has; any other target itself.
+Target modelled_by(const Target& target);
+
+/// The static shared memory that a block may have.
+std::size_t shared_memory_limit(const Target& target);
+
+/// The best CPU target that this host can run.
+const char* host_target_name();
+
+}  // namespace primjit::detail

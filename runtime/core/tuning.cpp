@@ -1,0 +1,138 @@
+#include "runtime/core/tuning.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "runtime/core/primitive.hpp"
+#include "runtime/core/targets.hpp"
+#include "support/fail.hpp"
+
+namespace primjit::detail {
+namespace {
+
+constexpr int word_bytes = 16;
+// Loops over a thread's items are unrolled, so these bound the compile time for tiny types.
+constexpr int most_striped_items = 32;
+constexpr int most_staged_items = 48;
+
+int bytes_of(Type type) { return static_cast<int>(type.size()); }
+
+int total_bytes(const std::vector<Variable>& arrays) {
+  int total = 0;
+  for (const Variable& array : arrays) total += bytes_of(array.type);
+  return total;
+}
+
+int widest_bytes(const std::vector<Variable>& arrays) {
+  int widest = 1;
+  for (const Variable& array : arrays) widest = std::max(widest, bytes_of(array.type));
+  return widest;
+}
+
+/// As `thread::chunk_items`.
+int chunk_items(int item_bytes, int items) {
+  int count = 1;
+  while (2 * count * item_bytes <= word_bytes && items % (2 * count) == 0) count *= 2;
+  return count;
+}
+
+const TuningRow& row_for(const Target& target, std::span<const TuningRow> table) {
+  const Target gpu = modelled_by(target);
+  const TuningRow* best = table.data();
+  for (const TuningRow& row : table) {
+    if (row.family == gpu.family() && row.generation <= generation_of(gpu)) best = &row;
+  }
+  return *best;
+}
+
+/// Large types spill unless each thread has many registers, so their blocks are small.
+int threads_for(const Spec& spec, const TuningRow& row) {
+  if (spec.block_size != 0) return spec.block_size;
+  const int bytes = bytes_of(spec.type);
+  return std::min(row.threads, bytes > 512 ? 64 : bytes > 64 ? 128 : max_block_size);
+}
+
+/// An upper bound on what a folding kernel declares beside its tile: a total per warp, a prefix,
+/// the one slot of a tile that is not staged, a ticket, and padding.
+int collective_bytes(const Spec& spec, const Target& target, int threads) {
+  const int warps = (threads + target.warp_size() - 1) / target.warp_size();
+  return (warps + 2) * bytes_of(spec.type) + 64;
+}
+
+void require_fit(const Spec& spec, const Target& target, const Tile& tile, bool staged) {
+  const auto needed = [&](int threads) {
+    const std::int64_t items = staged && tile.items > 1 ? std::int64_t{threads} * tile.items : 0;
+    return static_cast<std::size_t>(items * bytes_of(spec.type) +
+                                    collective_bytes(spec, target, threads));
+  };
+  const std::size_t limit = shared_memory_limit(target);
+  if (needed(tile.threads) <= limit) return;
+  int most = tile.threads;
+  while (most > 0 && needed(most) > limit) --most;
+  bad_request(
+      "a block_size of {} with {} items_per_thread of {} ({} bytes) needs {} bytes of shared "
+      "memory, "
+      "and the limit on {} is {}; {}",
+      tile.threads, tile.items, spec.type.name(), spec.type.size(), needed(tile.threads),
+      target.name(), limit,
+      most > 0 ? fmt::format("the largest block_size that fits is {}", most)
+               : "no block_size fits");
+}
+
+}  // namespace
+
+Tile striped_tile(const Spec& spec, const Target& target, std::span<const TuningRow> table) {
+  const TuningRow& row = row_for(target, table);
+  const bool folds = spec.primitive->folds;
+  // A fold consumes small values as they are loaded, so only its inputs take registers.
+  const int value_bytes =
+      folds && bytes_of(spec.type) <= 8 && !spec.inputs.empty() ? 1 : bytes_of(spec.type);
+  const int fitting = row.bytes_per_thread / std::max(total_bytes(spec.inputs), value_bytes);
+
+  Tile tile{.threads = threads_for(spec, row), .items = spec.items_per_thread};
+  if (tile.items == 0) {
+    tile.items = static_cast<int>(
+        std::bit_floor(static_cast<unsigned>(std::clamp(fitting, 1, most_striped_items))));
+  }
+  if (folds) {
+    tile.chunk_items = chunk_items(widest_bytes(spec.inputs), tile.items);
+    require_fit(spec, target, tile, false);
+  } else if (spec.store.empty()) {
+    // A user's `store` writes item by item, which is coalesced only if the chunks are single items.
+    tile.chunk_items =
+        chunk_items(std::max(widest_bytes(spec.inputs), widest_bytes(spec.outputs)), tile.items);
+  }
+  return tile;
+}
+
+Tile staged_tile(const Spec& spec, const Target& target, std::span<const TuningRow> table) {
+  const TuningRow& row = row_for(target, table);
+  const int value_bytes = bytes_of(spec.type);
+  Tile tile{.threads = threads_for(spec, row),
+            .items = spec.items_per_thread,
+            .back_off_ns = row.back_off_ns};
+
+  if (tile.items == 0) {
+    const int room = static_cast<int>(shared_memory_limit(target)) -
+                     collective_bytes(spec, target, tile.threads);
+    const int fitting =
+        std::min({row.bytes_per_thread / std::max(total_bytes(spec.inputs), value_bytes),
+                  room / tile.threads / value_bytes, most_staged_items});
+    // A run of an odd number of words has no bank conflicts.
+    const int per_word = word_bytes / std::gcd(word_bytes, value_bytes);
+    const int words = fitting / per_word;
+    tile.items = words > 0 ? (words - 1 + words % 2) * per_word : std::max(fitting, 1);
+  }
+  const int stored_bytes = spec.store.empty() ? widest_bytes(spec.outputs) : 1;
+  tile.chunk_items =
+      chunk_items(std::max({widest_bytes(spec.inputs), value_bytes, stored_bytes}), tile.items);
+  require_fit(spec, target, tile, true);
+  return tile;
+}
+
+Tile cpu_tile(const Spec& spec, std::size_t bytes) {
+  return {.items = static_cast<int>(std::max<std::size_t>(bytes / spec.type.size(), 1))};
+}
+
+}  // namespace primjit::detail

@@ -1,0 +1,41 @@
+// From a primitive's tuning table to the tile shape of one request.
+#pragma once
+
+#include "primjit/target.hpp"
+#include "runtime/core/spec.hpp"
+
+namespace primjit::detail {
+
+/// The best shape for small types on GPUs of `family`, from `generation` up to the next row's.
+struct TuningRow {
+  Target::Family family;
+  int generation;
+  int threads;
+  /// How many bytes of a tile each thread handles. Larger types get fewer items.
+  int bytes_per_thread;
+  /// The pause between two polls of look-back.
+  int back_off_ns = 0;
+};
+
+struct Tile {
+  int threads = 1;
+  int items = 1;
+  /// The items of one wide access; it divides `items`.
+  int chunk_items = 1;
+  int back_off_ns = 0;
+
+  std::int64_t capacity() const { return std::int64_t{threads} * items; }
+  std::int64_t tiles_for(std::int64_t count) const { return (count + capacity() - 1) / capacity(); }
+};
+
+// Each takes the request's `block_size` and `items_per_thread` where it has them, and throws if the
+// tile cannot fit the target's shared memory.
+
+/// For `block::Striped`, which holds a tile in registers.
+Tile striped_tile(const Spec& spec, const Target& target, std::span<const TuningRow> table);
+/// For `block::Tile`, which holds it in shared memory.
+Tile staged_tile(const Spec& spec, const Target& target, std::span<const TuningRow> table);
+/// One thread's worth of about `bytes`, whatever the request asks for.
+Tile cpu_tile(const Spec& spec, std::size_t bytes);
+
+}  // namespace primjit::detail

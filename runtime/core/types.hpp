@@ -1,0 +1,44 @@
+// What the runtime knows about types beyond their public interface.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "primjit/type.hpp"
+
+namespace primjit::detail {
+
+inline constexpr std::size_t max_type_bytes = std::size_t{1} << 16;
+
+constexpr std::size_t align_up(std::size_t size, std::size_t alignment) {
+  return (size + alignment - 1) / alignment * alignment;
+}
+
+constexpr bool is_kind(Type type, Type::Kind first, Type::Kind last) {
+  return type.kind() >= first && type.kind() <= last;
+}
+/// Includes `bool`.
+constexpr bool is_integer(Type type) { return is_kind(type, Type::Kind::boolean, Type::Kind::u64); }
+constexpr bool is_signed(Type type) { return is_kind(type, Type::Kind::i8, Type::Kind::i64); }
+constexpr bool is_float(Type type) { return is_kind(type, Type::Kind::f16, Type::Kind::f64); }
+constexpr bool is_complex(Type type) { return is_kind(type, Type::Kind::c64, Type::Kind::c128); }
+constexpr bool is_scalar(Type type) { return is_kind(type, Type::Kind::boolean, Type::Kind::c128); }
+constexpr bool is_pointer(Type type) { return type.kind() == Type::Kind::pointer; }
+
+/// A vector's component; any other type itself.
+Type component_of(Type type);
+
+/// Whether an item of `from` can be stored as a `to` with no expression from the user.
+constexpr bool converts(Type from, Type to) {
+  return from == to || (is_scalar(from) && is_scalar(to) && (is_complex(to) || !is_complex(from)));
+}
+
+/// A scalar or vector by any of its spellings; `Type{}` if there is none.
+Type find_built_in_type(std::string_view name);
+/// Whether `name` is a built-in type to the compiler.
+bool is_type_name(std::string_view name);
+/// Throws unless `name` can be declared in generated source. `what` names it in the message.
+void require_usable_name(std::string_view name, std::string_view what);
+
+Type type_from_json(const nlohmann::json& value);
+
+}  // namespace primjit::detail

@@ -1,0 +1,14 @@
+// All primitives.
+#pragma once
+
+#include "runtime/core/primitive.hpp"
+
+namespace primjit::detail {
+
+extern const Primitive reduce_primitive;
+extern const Primitive scan_primitive;
+extern const Primitive transform_primitive;
+
+inline constexpr std::array primitives{&reduce_primitive, &scan_primitive, &transform_primitive};
+
+}  // namespace primjit::detail

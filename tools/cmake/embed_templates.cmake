@@ -1,0 +1,21 @@
+# cmake -DROOT=<templates folder> -DOUTPUT=<file> -P embed_templates.cmake
+# Writes a source file that holds every template as a string.
+file(GLOB_RECURSE names RELATIVE "${ROOT}" "${ROOT}/*.cuh")
+set(rows "")
+foreach(name IN LISTS names)
+  file(READ "${ROOT}/${name}" text)
+  string(APPEND rows "    {\"primjit/${name}\"sv, R\"template(${text})template\"sv},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "#include \"runtime/core/recipe.hpp\"
+
+namespace primjit::detail {
+
+using namespace std::string_view_literals;
+
+static constexpr Header templates[] = {
+${rows}};
+
+std::span<const Header> embedded_templates() { return templates; }
+
+}  // namespace primjit::detail
+")

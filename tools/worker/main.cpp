@@ -1,0 +1,59 @@
+// primjit-worker COMPILER FILE...: holds one compiler and serves the pool that started it.
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <thread>
+
+#include "runtime/compilers/compiler.hpp"
+#include "runtime/compilers/protocol.hpp"
+#include "support/shared_library.hpp"
+
+namespace {
+
+using namespace primjit;
+using namespace primjit::detail;
+
+std::unique_ptr<Compiler> open_compiler(std::string_view name, std::span<const std::string> files) {
+  if (name == "nvrtc") return open_nvrtc(files);
+  if (name == "hiprtc") return open_hiprtc(files);
+  const SharedLibrary library(files.first(1), "the LLVM module", ErrorCode::compiler_missing);
+  decltype(&primjit_open_llvm) open = nullptr;
+  library.bind(open, "primjit_open_llvm");
+  return std::unique_ptr<Compiler>(open());
+}
+
+/// A compile can take for ever, and must not outlive an application that was killed.
+void exit_with_the_application() {
+  std::thread([] {
+    pollfd hangup{worker_socket, POLLRDHUP, 0};
+    while (::poll(&hangup, 1, -1) < 0) {
+    }
+    std::_Exit(EXIT_SUCCESS);
+  }).detach();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  struct stat socket{};
+  if (argc < 3 || ::fstat(worker_socket, &socket) != 0 || !S_ISSOCK(socket.st_mode)) {
+    static_cast<void>(std::fputs("primjit-worker is started by primjit, not by hand\n", stderr));
+    return 2;
+  }
+  // Whatever else the application had open: holding its pipes or locks would keep others waiting.
+  ::closefrom(worker_socket + 1);
+  exit_with_the_application();
+
+  const std::vector<std::string> files(argv + 2, argv + argc);
+  std::unique_ptr<Compiler> compiler;
+  const auto compile = [&](const Recipe& recipe) {
+    if (!compiler) compiler = open_compiler(argv[1], files);
+    return compiler->compile(recipe);
+  };
+  while (const auto job = receive_frame(worker_socket)) {
+    if (!send_frame(worker_socket, answer_job(*job, compile))) break;
+  }
+  std::_Exit(EXIT_SUCCESS);
+}
