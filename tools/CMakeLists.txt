@@ -1,0 +1,23 @@
+add_executable(primjit-worker worker/main.cpp)
+target_link_libraries(primjit-worker PRIVATE primjit_compilers primjit_vendor_compilers)
+target_link_options(primjit-worker PRIVATE LINKER:--as-needed)
+if(PRIMJIT_WITH_LLVM)
+  add_dependencies(primjit-worker primjit_llvm)
+endif()
+add_dependencies(primjit primjit-worker)
+
+primjit_layer(conformance
+  SOURCES selftest/expressions.cpp selftest/folds.cpp selftest/harness.cpp selftest/large.cpp
+          selftest/semantics.cpp selftest/shapes.cpp selftest/suite.cpp
+  USES primjit_api)
+
+# The file formats, apart from the commands so that tests can call them.
+primjit_layer(formats
+  SOURCES cli/disassemble.cpp cli/host_array.cpp cli/manifest.cpp cli/npy.cpp
+  USES primjit_core)
+
+add_executable(primjit-cli cli/cache.cpp cli/compile.cpp cli/doctor.cpp cli/main.cpp
+  cli/options.cpp cli/prewarm.cpp cli/progress.cpp cli/run.cpp cli/selftest.cpp)
+set_target_properties(primjit-cli PROPERTIES OUTPUT_NAME primjit)
+target_link_libraries(primjit-cli PRIVATE primjit_conformance primjit_formats CLI11::CLI11)
+add_dependencies(primjit-cli primjit-worker)

@@ -1,0 +1,55 @@
+// The commands of the `primjit` program. Each returns its exit status, or throws.
+#pragma once
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <stdexcept>
+
+#include "primjit/runtime.hpp"
+
+namespace primjit::cli {
+
+/// The command line itself is wrong, which exits with 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct RequestOptions {
+  std::string file;
+  /// The fields that were given as flags; they override the file's.
+  std::map<std::string, std::string> fields;
+  /// The primitive's name, unless there is a file, and then any `NAME=VALUE`.
+  std::vector<std::string> words;
+
+  nlohmann::json request() const;
+  std::span<const std::string> arguments() const;
+};
+
+struct Options {
+  bool json = false;
+  RequestOptions request;
+  std::string device = "auto";
+  std::vector<std::string> targets;
+  std::string emit;
+  std::string output;
+  std::vector<std::string> manifests;
+  int jobs = 0;
+  std::string filter;
+  bool large = false;
+  std::uint64_t seed = 1;
+};
+
+int run(const Options& options);
+int compile(const Options& options);
+int prewarm(const Options& options);
+int cache_list(const Options& options);
+int cache_stats(const Options& options);
+int cache_clear(const Options& options);
+int doctor(const Options& options);
+int selftest(const Options& options);
+
+/// Those of `--target`, or else the current device's.
+std::vector<Target> targets_of(const Options& options, const Runtime& runtime);
+std::string_view name_of(Origin origin);
+
+}  // namespace primjit::cli

@@ -1,0 +1,75 @@
+// primjit compile
+#include <unistd.h>
+
+#include "runtime/api/engine.hpp"
+#include "runtime/core/record_json.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/disassemble.hpp"
+
+namespace primjit::cli {
+namespace {
+
+using namespace detail;
+
+void describe(const Binary& binary, bool as_json) {
+  if (as_json) {
+    fmt::print("{}\n", to_text({{"key", binary.key()},
+                                {"target", binary.target().name()},
+                                {"origin", name_of(binary.origin())},
+                                {"compiler", binary.compiler()},
+                                {"block_size", binary.block_size()},
+                                {"items_per_thread", binary.items_per_thread()},
+                                {"binary_bytes", binary.code().size()},
+                                {"kernels", binary.kernels()}}));
+    return;
+  }
+  fmt::print("{}  {}  {}  {} by {}\n", binary.key(), binary.target().name(),
+             name_of(binary.origin()), format_bytes(binary.code().size()), binary.compiler());
+  for (const KernelInfo& kernel : binary.kernels()) {
+    fmt::print("  {}: tile {} x {}", kernel.name, binary.block_size(), binary.items_per_thread());
+    if (kernel.registers != 0) {
+      fmt::print(", {} registers, {} B shared, {} B spilled", kernel.registers, kernel.shared_bytes,
+                 kernel.spill_bytes);
+    }
+    fmt::print("\n");
+  }
+}
+
+}  // namespace
+
+int compile(const Options& options) {
+  const Request request = Request::from_json(to_text(options.request.request()));
+  if (!options.request.arguments().empty()) {
+    throw UsageError("compile takes no arguments, but got " +
+                     quote(options.request.arguments()[0]));
+  }
+  const bool to_stdout = !options.emit.empty() && (options.output.empty() || options.output == "-");
+  if (to_stdout && (options.json || (options.emit == "binary" && isatty(STDOUT_FILENO) != 0))) {
+    throw UsageError("--emit needs -o FILE here");
+  }
+  const auto emit = [&](std::string_view bytes) {
+    if (to_stdout) {
+      fmt::print("{}", bytes);
+    } else {
+      write_file(options.output, bytes);
+    }
+  };
+
+  const Runtime runtime;
+  const Target target = targets_of(options, runtime).at(0);
+  // Written before the compile, since it is most wanted when that fails.
+  if (options.emit == "source") emit(Engine::of(runtime).recipe(request.json(), target).source);
+  if (options.emit == "source" && to_stdout) return 0;
+
+  const Binary binary = runtime.compile(request, target);
+  const std::string_view code(reinterpret_cast<const char*>(binary.code().data()),
+                              binary.code().size());
+  if (options.emit == "binary") emit(code);
+  if (options.emit == "asm") emit(disassemble(code, target));
+  if (!to_stdout) describe(binary, options.json);
+  return 0;
+}
+
+}  // namespace primjit::cli

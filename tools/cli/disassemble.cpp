@@ -1,0 +1,38 @@
+#include "tools/cli/disassemble.hpp"
+
+#include "support/fail.hpp"
+#include "support/posix.hpp"
+#include "support/process.hpp"
+
+namespace primjit::cli {
+
+using namespace detail;
+
+std::string disassemble(std::string_view code, const Target& target) {
+  const bool nvidia = target.family() == Target::Family::cuda;
+  const std::vector<std::string> programs =
+      nvidia ? std::vector<std::string>{install_prefix() / "lib/primjit/nvdisasm", "nvdisasm",
+                                        "/usr/local/cuda/bin/nvdisasm"}
+             : std::vector<std::string>{"llvm-objdump-19", "/opt/rocm/llvm/bin/llvm-objdump",
+                                        "llvm-objdump"};
+  const TemporaryFolder folder;
+  const std::string file = folder.path() / "kernel";
+  write_file(file, code);
+
+  std::string tried;
+  for (const std::string& program : programs) {
+    try {
+      const Finished finished = run_to_end(
+          {nvidia ? std::vector<std::string>{program, "-c", file}
+                  : std::vector<std::string>{program, "-d", "--no-show-raw-insn", file}});
+      if (finished.status == 0) return finished.output;
+      tried += fmt::format("\n  {}: {}", program, finished.errors);
+    } catch (const Error& error) {
+      tried += fmt::format("\n  {}", error.what());
+    }
+  }
+  fail(ErrorCode::io, "cannot disassemble for {}; install {}:{}", target.name(),
+       nvidia ? "the CUDA toolkit or conda-forge's cuda-nvdisasm" : "Debian's llvm-19", tried);
+}
+
+}  // namespace primjit::cli

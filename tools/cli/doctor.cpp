@@ -1,0 +1,118 @@
+// primjit doctor
+#include "primjit/primjit.hpp"
+#include "runtime/api/engine.hpp"
+#include "runtime/backends/registry.hpp"
+#include "support/fail.hpp"
+#include "support/json.hpp"
+#include "tools/cli/commands.hpp"
+
+namespace primjit::cli {
+namespace {
+
+using namespace detail;
+
+/// Not having a part is no fault; having one that does not work is.
+constexpr const char* working = "ok";
+constexpr const char* missing = "missing";
+constexpr const char* broken = "FAILED";
+
+/// Adds `status` and `detail`, from what `probe` returns or throws.
+template <class Probe>
+Json examine(Json finding, std::optional<ErrorCode> absence, Probe probe) {
+  try {
+    finding["detail"] = probe();
+    finding["status"] = working;
+  } catch (const Error& error) {
+    finding["detail"] = error.what();
+    finding["status"] = error.code() == absence ? missing : broken;
+  }
+  return finding;
+}
+
+const Reduce& trial() {
+  static const Reduce request{.type = i32};
+  return request;
+}
+
+Json examine_compiler(const Runtime& runtime, const Target& target) {
+  const Toolchain& toolchain = Engine::of(runtime).toolchain(compiler_for(target));
+  const Json finding{
+      {"name", name_of(toolchain.kind)}, {"files", toolchain.files}, {"tried", toolchain.tried}};
+  return examine(
+      finding, toolchain.found() ? std::nullopt : std::optional(ErrorCode::compiler_missing), [&] {
+        const auto start = std::chrono::steady_clock::now();
+        const Binary binary = runtime.compile(trial(), target);
+        const std::chrono::duration<double, std::milli> took =
+            std::chrono::steady_clock::now() - start;
+        return fmt::format("{} ({}); a trial compile for {} took {:.0f} ms", binary.compiler(),
+                           toolchain.files[0].string(), target.name(), took.count());
+      });
+}
+
+Json examine_device(const Device& device) {
+  const Json finding{
+      {"name", device.name()}, {"model", device.model()}, {"target", device.target().name()}};
+  return examine(finding, ErrorCode::compiler_missing, [&] {
+    const Buffer in = device.upload(std::vector<std::int32_t>(100000, 3));
+    const Buffer out = device.allocate(i32, 1);
+    device.plan(trial()).run({.in = in, .out = out});
+    if (const std::int32_t sum = out.read<std::int32_t>()[0]; sum != 300000) {
+      fail(ErrorCode::device_failed, "a trial sum gave {} and not 300000", sum);
+    }
+    return fmt::format("{}, {}; a trial sum is right", device.model(), device.target().name());
+  });
+}
+
+Json examine_cache() {
+  const Runtime runtime;
+  return examine({{"name", "store"}}, std::nullopt, [&] {
+    Store& store = Engine::of(runtime).store();
+    store.check_writable();
+    return fmt::format("{}, SQLite {}", store.folder().string(), sqlite_version());
+  });
+}
+
+void print(const Json& finding) {
+  std::string detail = finding["detail"];
+  const bool device_lacks_compiler = finding.contains("model") && finding["status"] == missing;
+  if (device_lacks_compiler) detail.resize(std::min(detail.find(':'), detail.size()));
+  for (std::size_t at = detail.find('\n'); at != std::string::npos;
+       at = detail.find('\n', at + 1)) {
+    detail.insert(at + 1, 19, ' ');
+  }
+  fmt::print("  {:<7} {:<8} {}\n", finding["name"].get<std::string>(),
+             finding["status"].get<std::string>(), detail);
+}
+
+}  // namespace
+
+int doctor(const Options& options) {
+  // Without the store, so that the trials really compile.
+  const Runtime runtime({.use_store = false});
+  Json report{{"version", version()}, {"worker", worker_program()}};
+  for (const char* target : {"sm_80", "gfx90a", "cpu"}) {
+    report["compilers"].push_back(examine_compiler(runtime, Target(target)));
+  }
+  for (const GpuBackend* backend : gpu_backends) {
+    report["drivers"].push_back(examine({{"name", backend->name}}, ErrorCode::driver_missing, [&] {
+      return fmt::format("{}, GPUs: {}", backend->describe_driver(), backend->device_count());
+    }));
+  }
+  for (const Device& device : runtime.devices())
+    report["devices"].push_back(examine_device(device));
+  report["cache"].push_back(examine_cache());
+
+  bool healthy = true;
+  if (!options.json) fmt::print("primjit {}, worker {}\n", version(), worker_program().string());
+  for (const char* section : {"compilers", "drivers", "devices", "cache"}) {
+    if (!options.json) fmt::print("\n{}\n", section);
+    for (const Json& finding : report[section]) {
+      healthy = healthy && finding["status"] != broken;
+      if (!options.json) print(finding);
+    }
+  }
+  if (options.json) fmt::print("{}\n", to_text(report));
+  return healthy ? 0 : 1;
+}
+
+}  // namespace primjit::cli

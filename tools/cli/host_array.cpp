@@ -1,0 +1,202 @@
+#include "tools/cli/host_array.hpp"
+
+#include <cmath>
+#include <cstdlib>
+
+#include "runtime/core/types.hpp"
+#include "runtime/core/values.hpp"
+#include "support/fail.hpp"
+#include "support/json.hpp"
+#include "support/text.hpp"
+
+namespace primjit::cli {
+namespace {
+
+using namespace detail;
+
+/// A real number, or a complex one such as `1-2j`. Nothing if there is more or less to it.
+std::optional<Number> parse_scalar(std::string_view spelling, Type type) {
+  std::string text = lower_case(trim(spelling));
+  if (text == "true" || text == "false") return Number{text == "true" ? 1.0L : 0.0L};
+  if (is_complex(type))
+    std::erase_if(text, [](char c) { return c == ' ' || c == '(' || c == ')'; });
+
+  char* rest = text.data();
+  bool valid = true;
+  const auto next = [&]() -> long double {
+    const char* const start = rest;
+    errno = 0;
+    // Going through a wider type would round a double twice.
+    const long double value =
+        is_integer(type) ? std::strtold(start, &rest) : std::strtod(start, &rest);
+    valid = valid && rest != start && !(errno == ERANGE && std::isinf(value));
+    return value;
+  };
+  Number number{next()};
+  if (*rest == '+' || *rest == '-') {
+    number.imag = next();
+    valid = valid && *rest++ == 'j';
+  } else if (*rest == 'j') {
+    std::swap(number.real, number.imag);
+    ++rest;
+  }
+  return valid && *rest == '\0' ? std::optional(number) : std::nullopt;
+}
+
+void write_item(const std::string& where, const Json& value, Type type, char* to);
+
+void write_scalar(const std::string& where, const Json& value, Type type, char* to) {
+  const auto read = [&](const Json& part) {
+    const std::string text = part.is_string() ? part.get<std::string>() : to_text(part);
+    const auto number = parse_scalar(text, type);
+    if (!number) bad_argument("{} is {}, which is not a number", where, quote(text));
+    return *number;
+  };
+  const bool pair = is_complex(type) && value.is_array() && value.size() == 2;
+  if (!write_number(pair ? Number{read(value[0]).real, read(value[1]).real} : read(value), type,
+                    to)) {
+    bad_argument("{} is {}, which {} cannot hold", where,
+                 value.is_string() ? value.get<std::string>() : to_text(value), type.name());
+  }
+}
+
+void write_field(const std::string& where, const Json& value, const Field& field, char* to) {
+  if (field.count == 0) {
+    write_item(where, value, field.type, to);
+    return;
+  }
+  if (!value.is_array() || value.size() != field.count) {
+    bad_argument("{} must be a list of {} items", where, field.count);
+  }
+  for (std::size_t k = 0; k < field.count; ++k) {
+    write_item(fmt::format("{}[{}]", where, k), value[k], field.type, to + k * field.type.size());
+  }
+}
+
+void write_item(const std::string& where, const Json& value, Type type, char* to) {
+  if (is_scalar(type)) {
+    write_scalar(where, value, type, to);
+    return;
+  }
+  std::vector<std::string_view> names;
+  for (const Field& field : type.fields()) names.emplace_back(field.name);
+  if (value.is_object()) {
+    require_object(value, where, names);
+  } else if (!value.is_array() || value.size() != names.size()) {
+    bad_argument("{} must be a {}: a JSON object or list with {}", where, type.name(), join(names));
+  }
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    const Field& field = type.fields()[k];
+    if (value.is_object() && !value.contains(field.name))
+      bad_argument("{} lacks '{}'", where, field.name);
+    write_field(where + "." + field.name, value.is_object() ? value[field.name] : value[k], field,
+                to + field.offset.value_or(0));
+  }
+}
+
+/// The text as a JSON list. Plain numbers stay text, since JSON could not hold `nan` or `1+2j`.
+Json as_list(std::string_view name, std::string_view text) {
+  text = trim(text);
+  const bool bracketed = text.starts_with('[') && text.ends_with(']');
+  if (bracketed) text = trim(text.substr(1, text.size() - 2));
+  if (text.find_first_of("[{\"") != std::string_view::npos) {
+    try {
+      return parse_json(fmt::format("[{}]", text));
+    } catch (const Error& error) {
+      bad_argument("cannot read the value of '{}': {}", name, error.what());
+    }
+  }
+  // A comma too many in the middle may be a missing item; one at the end is harmless.
+  Json list = Json::array();
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find(','), text.size());
+    list.push_back(trim(text.substr(0, end)));
+    text = trim(text.substr(std::min(end + 1, text.size())));
+  }
+  return list;
+}
+
+void print_real(std::string& text, long double value, Type type, std::string_view quotes) {
+  if (!std::isfinite(value)) {
+    text += fmt::format("{0}{1}{0}", quotes,
+                        std::isnan(value) ? "nan"
+                        : value < 0       ? "-inf"
+                                          : "inf");
+  } else if (type == boolean) {
+    text += value != 0 ? "true" : "false";
+  } else if (is_integer(type)) {
+    text += value < 0 ? std::to_string(static_cast<std::int64_t>(value))
+                      : std::to_string(static_cast<std::uint64_t>(value));
+  } else {
+    const std::string digits = type == f64 || type == c128
+                                   ? fmt::format("{}", static_cast<double>(value))
+                                   : fmt::format("{}", static_cast<float>(value));
+    text += digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
+  }
+}
+
+void print_items(std::string& text, const char* from, std::size_t count, Type type,
+                 std::string_view quotes);
+
+void print_item(std::string& text, const char* from, Type type, std::string_view quotes) {
+  if (is_complex(type)) {
+    print_real(text += '[', read_number(type, from).real, type, quotes);
+    print_real(text += ", ", read_number(type, from).imag, type, quotes);
+    text += ']';
+  } else if (is_scalar(type)) {
+    print_real(text, read_number(type, from).real, type, quotes);
+  } else {
+    for (const Field& field : type.fields()) {
+      text += fmt::format("{}{}{}{}: {}", &field == type.fields().data() ? "{" : ", ", quotes,
+                          field.name, quotes, field.count != 0 ? "[" : "");
+      print_items(text, from + field.offset.value_or(0), std::max<std::size_t>(field.count, 1),
+                  field.type, quotes);
+      if (field.count != 0) text += ']';
+    }
+    text += '}';
+  }
+}
+
+void print_items(std::string& text, const char* from, std::size_t count, Type type,
+                 std::string_view quotes) {
+  for (std::size_t k = 0; k < count; ++k) {
+    if (k != 0) text += ", ";
+    print_item(text, from + k * type.size(), type, quotes);
+  }
+}
+
+}  // namespace
+
+HostArray parse_items(std::string_view name, std::string_view text, Type type) {
+  const Json list = as_list(name, text);
+  HostArray array{type, std::string(list.size() * type.size(), '\0')};
+  for (std::size_t k = 0; k < list.size(); ++k) {
+    write_item(fmt::format("{}[{}]", name, k), list[k], type, &array.bytes[k * type.size()]);
+  }
+  return array;
+}
+
+HostArray parse_item(std::string_view name, std::string_view text, Type type) {
+  const Json list = as_list(name, text);
+  if (list.size() != 1 && is_scalar(type) && !is_complex(type)) {
+    bad_argument("'{}' takes one value, not {}", name, list.size());
+  }
+  const bool whole = list.size() == 1 && (is_scalar(type) || list[0].is_structured());
+  HostArray array{type, std::string(type.size(), '\0')};
+  write_item(fmt::format("'{}'", name), whole ? list[0] : list, type, array.bytes.data());
+  return array;
+}
+
+std::string to_json(const HostArray& array) {
+  std::string text = "[";
+  print_items(text, array.bytes.data(), array.count(), array.type, "\"");
+  return text + ']';
+}
+
+std::string to_plain_text(const HostArray& array) {
+  std::string text;
+  print_items(text, array.bytes.data(), array.count(), array.type, "");
+  return text;
+}
+
+}  // namespace primjit::cli

@@ -1,0 +1,168 @@
+// The command line's grammar.
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <set>
+
+#include "runtime/primitives/registry.hpp"
+#include "support/fail.hpp"
+#include "support/posix.hpp"
+#include "tools/cli/commands.hpp"
+
+namespace primjit::cli {
+namespace {
+
+std::string help_for(std::string_view field) {
+  static const std::map<std::string_view, const char*> texts{
+      {"type", "f32, i64, double3, ..., or a struct as JSON"},
+      {"op", "sum, prod, min, max, and, or, xor, or C++ in a and b"},
+      {"block_size", "Threads per block, 1 to 1024"},
+      {"items_per_thread", "1 to 256"},
+      {"inputs", "Arrays read in step, as x:f32,y:f32 or JSON"},
+      {"outputs", "Arrays that store writes"},
+      {"params", "Run-time values, as scale:f64,table:const f32*"},
+      {"load", "C++ for item i of n"},
+      {"store", "C++ that takes result v for index i"},
+      {"preamble", "C++ helpers"},
+      {"commutative", "The operator may be reordered"},
+      {"determinism", "run_to_run or none"},
+      {"exclusive", "Scan: leave item i out of result i"},
+      {"reverse", "Scan: from the last item to the first"}};
+  const auto found = texts.find(field);
+  return found == texts.end() ? "" : found->second;
+}
+
+/// A flag for each field of each primitive.
+void add_request_options(CLI::App& command, RequestOptions& request, const std::string& words) {
+  command.add_option("PRIMITIVE", request.words, words)->type_name("")->allow_extra_args();
+  command.add_option("--request", request.file, "The request as JSON")->type_name("FILE");
+  std::set<std::string_view> added;
+  for (const detail::Primitive* primitive : detail::primitives) {
+    for (const detail::FieldInfo& field : primitive->fields()) {
+      if (!added.insert(field.name).second) continue;
+      const std::string name(field.name);
+      std::string flag = "--" + name;
+      std::ranges::replace(flag, '_', '-');
+      CLI::Option* const option =
+          field.is_flag
+              ? command.add_flag_function(
+                    flag,
+                    [&request, name](std::int64_t on) {
+                      request.fields[name] = on > 0 ? "true" : "false";
+                    },
+                    help_for(name))
+              : command.add_option_function<std::string>(
+                    flag,
+                    [&request, name](const std::string& value) { request.fields[name] = value; },
+                    help_for(name));
+      option->group("Request fields");
+    }
+  }
+}
+
+int dispatch(int argc, char** argv) {
+  // A program of its own, since it links the peers that it measures against.
+  if (argc > 1 && std::string_view(argv[1]) == "bench") {
+    const std::string program = detail::install_prefix() / "bin/primjit-bench";
+    execv(program.c_str(), argv + 1);
+    detail::fail(ErrorCode::io, "cannot start {}: {}", program, detail::errno_text());
+  }
+
+  CLI::App app("Parallel primitives, compiled on demand and cached.", "primjit");
+  app.set_version_flag("--version", fmt::format("primjit {}", version()));
+  app.require_subcommand(1);
+  Options options;
+  int (*chosen)(const Options&) = nullptr;
+  const auto add = [&](CLI::App& parent, const char* name, const char* about,
+                       int (*command)(const Options&),
+                       const std::string& example = "") -> CLI::App& {
+    CLI::App& added = *parent.add_subcommand(name, about);
+    added.add_flag("--json", options.json, "Print one JSON object");
+    added.callback([&chosen, command] { chosen = command; });
+    added.footer(example.empty() ? "" : fmt::format("Example:\n  primjit {} {}", name, example));
+    return added;
+  };
+  const auto add_device = [&](CLI::App& command) {
+    command.add_option("--device", options.device, "auto, cpu, cuda:N, hip:N, sim32 or sim64");
+  };
+
+  CLI::App& running =
+      add(app, "run", "Run a request on data", run, "reduce --type f32 --op max in=samples.npy");
+  add_device(running);
+  add_request_options(
+      running, options.request,
+      "reduce, scan or transform, then NAME=VALUE: a number, 1,2,3, JSON or FILE.npy");
+
+  CLI::App& compiling = add(app, "compile", "Compile a request for a target; needs no GPU", compile,
+                            "scan --type f32 --target sm_90 --emit asm");
+  compiling
+      .add_option("--target", options.targets,
+                  "sm_90, gfx942, cpu, ...; by default the current device's")
+      ->expected(1)
+      ->allow_extra_args(false);
+  CLI::Option* const emit = compiling.add_option("--emit", options.emit, "What to write out")
+                                ->check(CLI::IsMember({"source", "asm", "binary"}));
+  compiling.add_option("-o,--output", options.output, "Where to write it")
+      ->type_name("FILE")
+      ->needs(emit);
+  add_request_options(compiling, options.request, "reduce, scan or transform");
+
+  CLI::App& warming = add(app, "prewarm", "Compile all requests of manifests into the cache",
+                          prewarm, "requests.jsonl --target sm_90,gfx942 -j 8");
+  warming.add_option("MANIFEST", options.manifests, "JSON or JSON Lines; - is standard input")
+      ->required();
+  warming
+      .add_option("--target", options.targets,
+                  "Targets, with commas; by default the current device's")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  warming.add_option("-j,--jobs", options.jobs, "Compiles at once; by default one per core")
+      ->check(CLI::Range(1, 1024));
+
+  CLI::App& cache =
+      *app.add_subcommand("cache", "Look at or empty the cache")->require_subcommand(1);
+  add(cache, "list", "One line per binary", cache_list);
+  add(cache, "stats", "Where the cache is and how large", cache_stats);
+  add(cache, "clear", "Remove all binaries", cache_clear);
+
+  add(app, "doctor", "Show compilers, drivers, devices and the cache, and try a compile", doctor);
+
+  CLI::App& testing = add(app, "selftest", "Compare a device's results with serial references",
+                          selftest, "--device cuda:0 --large");
+  add_device(testing);
+  testing.add_option("--filter", options.filter, "Only the cases whose name has this text");
+  testing.add_flag("--large", options.large, "Also the cases past 2^32 items, which need 5 GiB");
+  testing.add_option("--seed", options.seed, "For the data and the simulator's schedules");
+
+  app.add_subcommand("bench", "Measure against peers; see primjit bench --help");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  const int status = chosen(options);
+  if (std::fflush(stdout) != 0) {
+    detail::fail(ErrorCode::io, "cannot write to standard output: {}", detail::errno_text());
+  }
+  return status;
+}
+
+}  // namespace
+}  // namespace primjit::cli
+
+int main(int argc, char** argv) {
+  const auto report = [](const char* message, int status) {
+    static_cast<void>(std::fprintf(stderr, "primjit: %s\n", message));
+    return status;
+  };
+  try {
+    return primjit::cli::dispatch(argc, argv);
+  } catch (const primjit::cli::UsageError& error) {
+    return report(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return report("out of host memory", 1);
+  } catch (const std::exception& error) {
+    return report(error.what(), 1);
+  }
+}

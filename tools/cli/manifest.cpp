@@ -1,0 +1,152 @@
+#include "tools/cli/manifest.hpp"
+
+#include <algorithm>
+
+#include "runtime/core/spec.hpp"
+#include "support/fail.hpp"
+#include "support/json.hpp"
+#include "support/posix.hpp"
+#include "support/text.hpp"
+
+namespace primjit::cli {
+namespace {
+
+using namespace detail;
+
+/// Cuts a manifest into its objects, and blanks the comments so that lines and columns stay.
+class Splitter {
+ public:
+  explicit Splitter(std::string_view text) : rest_(text) {}
+
+  /// Moves to the next item; false at the end.
+  bool advance() {
+    for (;;) {
+      std::string ignored;
+      if (take_comment(ignored)) continue;
+      if (rest_.empty() || std::string_view(" \t\r\n,[]").find(rest_[0]) == std::string_view::npos)
+        break;
+      if (rest_[0] == '[' || rest_[0] == ']') open_lists_ += rest_[0] == '[' ? 1 : -1;
+      take(1);
+    }
+    return !rest_.empty();
+  }
+
+  std::size_t line() const { return line_; }
+  bool balanced() const { return open_lists_ == 0; }
+
+  /// A broken item ends where a line starts another, so that it does not swallow the rest.
+  std::string take_item() {
+    if (rest_[0] != '{') return std::string(take(rest_.find('\n')));
+    std::string item;
+    int depth = 0;
+    char previous = '\0';
+    do {
+      if (take_comment(item)) continue;
+      const char c = rest_[0];
+      if (c == '{' && item.ends_with('\n') && depth == 1 && previous != ':') break;
+      if (c == '{' || c == '[') ++depth;
+      if (c == '}' || c == ']') --depth;
+      if (static_cast<unsigned char>(c) > ' ') previous = c;
+      item += take(c == '"' ? string_length() : 1);
+    } while (depth > 0 && !rest_.empty());
+    return item;
+  }
+
+ private:
+  std::string_view take(std::size_t length) {
+    const std::string_view taken = rest_.substr(0, length);
+    line_ += static_cast<std::size_t>(std::ranges::count(taken, '\n'));
+    rest_.remove_prefix(taken.size());
+    return taken;
+  }
+
+  std::size_t string_length() const {
+    std::size_t length = 1;
+    while (length < rest_.size() && rest_[length] != '"' && rest_[length] != '\n') {
+      length += rest_[length] == '\\' ? 2U : 1U;
+    }
+    return length + 1;
+  }
+
+  bool take_comment(std::string& blanks) {
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    std::size_t length = 0;
+    if (rest_.starts_with('#') || rest_.starts_with("//")) length = rest_.find('\n');
+    if (rest_.starts_with("/*")) length = std::min(rest_.find("*/", 2), rest_.size()) + 2;
+    // Files that were joined have one each.
+    if (rest_.starts_with(byte_order_mark)) length = byte_order_mark.size();
+    for (const char c : take(length)) blanks += c == '\n' ? '\n' : ' ';
+    return length != 0;
+  }
+
+  std::string_view rest_;
+  std::size_t line_ = 1;
+  int open_lists_ = 0;
+};
+
+std::size_t count_requests(const std::string& text) {
+  if (text.size() > max_request_bytes) {
+    bad_request("the request has {} bytes; the limit is {}", text.size(), max_request_bytes);
+  }
+  if (!text.starts_with('{'))
+    bad_request("expected a request, which is a JSON object, not {}", quote(trim(text)));
+  const Json request = parse_json(text);
+  const auto matrix = request.find("matrix");
+  if (matrix == request.end()) return 1;
+  if (!matrix->is_object()) bad_request("'matrix' must be an object of lists");
+  std::size_t requests = 1;
+  for (const auto& [field, values] : matrix->items()) {
+    if (!values.is_array() || values.empty()) {
+      bad_request("{} in 'matrix' must be a list of at least one value", quote(field));
+    }
+    if (request.contains(field))
+      bad_request("{} is given both as a field and in 'matrix'", quote(field));
+    requests *= values.size();
+    if (requests > max_matrix_requests) {
+      bad_request("'matrix' stands for more than the limit of {} requests", max_matrix_requests);
+    }
+  }
+  return requests;
+}
+
+}  // namespace
+
+std::string ManifestItem::request(std::size_t index) const {
+  if (!error.empty()) throw Error(ErrorCode::invalid_request, error);
+  Json request = parse_json(text);
+  const Json matrix = request.value("matrix", Json::object());
+  request.erase("matrix");
+  for (const auto& [field, values] : matrix.items()) {
+    request[field] = values[index % values.size()];
+    index /= values.size();
+  }
+  return to_text(request);
+}
+
+std::vector<ManifestItem> parse_manifest(std::string_view text, std::string_view name) {
+  if (text.find('\0') != std::string_view::npos) bad_request("{} is not UTF-8 text", name);
+  std::vector<ManifestItem> items;
+  Splitter splitter(text);
+  const auto here = [&] { return fmt::format("{}:{}", name, splitter.line()); };
+  while (splitter.advance()) {
+    ManifestItem& item = items.emplace_back(ManifestItem{here(), splitter.take_item()});
+    try {
+      item.requests = count_requests(item.text);
+    } catch (const Error& error) {
+      item.error = error.what();
+    }
+  }
+  const bool reported =
+      std::ranges::any_of(items, [](const auto& item) { return !item.error.empty(); });
+  if (!splitter.balanced() && !reported) {
+    items.push_back(
+        {here(), "", 1, "the brackets of the list do not match; is the file cut short?"});
+  }
+  return items;
+}
+
+std::vector<ManifestItem> read_manifest(const std::string& path) {
+  return parse_manifest(read_file(path == "-" ? "/dev/stdin" : path, max_manifest_bytes), path);
+}
+
+}  // namespace primjit::cli

@@ -1,0 +1,30 @@
+// Files of requests: one, a list of them, or one per line.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace primjit::cli {
+
+inline constexpr std::size_t max_manifest_bytes = std::size_t{256} << 20;
+inline constexpr std::size_t max_matrix_requests = 100000;
+
+/// One object of a manifest, which with a `matrix` stands for many requests.
+struct ManifestItem {
+  /// `file:line`.
+  std::string place;
+  std::string text;
+  std::size_t requests = 1;
+  /// Why it cannot be read, if so. It then counts as one request.
+  std::string error{};
+
+  /// The JSON of combination `index`. Throws the item's `error`.
+  std::string request(std::size_t index) const;
+};
+
+/// An item that cannot be read is kept with its error, so that the others can go on.
+std::vector<ManifestItem> parse_manifest(std::string_view text, std::string_view name);
+/// `-` is standard input.
+std::vector<ManifestItem> read_manifest(const std::string& path);
+
+}  // namespace primjit::cli

@@ -1,0 +1,300 @@
+#include "tools/cli/npy.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/core/types.hpp"
+#include "support/fail.hpp"
+#include "support/json.hpp"
+#include "support/posix.hpp"
+#include "support/text.hpp"
+
+namespace primjit::cli {
+namespace {
+
+using namespace detail;
+
+constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::size_t max_header_bytes = std::size_t{1} << 20;
+constexpr std::int64_t max_extent = std::int64_t{1} << 46;
+
+constexpr std::array<std::pair<Type, std::string_view>, 15> codes{
+    {{boolean, "b1"},
+     {i8, "i1"},
+     {i16, "i2"},
+     {i32, "i4"},
+     {i64, "i8"},
+     {u8, "u1"},
+     {u16, "u2"},
+     {u32, "u4"},
+     {u64, "u8"},
+     {f16, "f2"},
+     {f32, "f4"},
+     {f64, "f8"},
+     {c64, "c8"},
+     {c128, "c16"},
+     // NumPy has no such type, and ml_dtypes saves it as two raw bytes.
+     {bf16, "V2"}}};
+
+/// The header is a Python literal of dicts, tuples, strings and integers, which JSON can respell.
+Json parse_header(std::string_view literal) {
+  std::string json;
+  char open_quote = 0;
+  for (const char c : literal) {
+    if (open_quote != 0 ? c == open_quote : c == '\'' || c == '"') {
+      open_quote = open_quote != 0 ? '\0' : c;
+      json += '"';
+    } else if (open_quote != 0) {
+      json += c;
+    } else if (c == ')' || c == ']' || c == '}') {
+      if (json.ends_with(',')) json.pop_back();
+      json += c == '}' ? '}' : ']';
+    } else if (c > ' ' && c != 'L') {  // Python 2 wrote `3L`.
+      json += c == '(' ? '[' : c == 'T' ? 't' : c == 'F' ? 'f' : c;
+    }
+  }
+  Json header = parse_json(json);
+  if (!header.is_object() || !header.contains("descr") || !header["shape"].is_array()) {
+    bad_argument("its header lacks 'descr' or 'shape'");
+  }
+  return header;
+}
+
+std::vector<std::size_t> extents_of(const Json& shape) {
+  std::vector<std::size_t> extents;
+  for (const Json& extent : shape) {
+    extents.push_back(static_cast<std::size_t>(as_integer(extent, "an axis", 0, max_extent)));
+  }
+  return extents;
+}
+
+std::size_t product(std::span<const std::size_t> extents) {
+  std::size_t total = 1;
+  for (const std::size_t extent : extents) {
+    if (__builtin_mul_overflow(total, extent, &total) || total > max_extent) {
+      bad_argument("its shape is impossibly large");
+    }
+  }
+  return total;
+}
+
+/// A dtype: a scalar, or a record whose members lie where the file has them.
+struct Stored {
+  std::string name;
+  std::size_t offset = 0;
+  std::size_t count = 0;
+  std::size_t size = 0;
+  Type scalar;
+  bool big_endian = false;
+  std::vector<Stored> members;
+
+  explicit Stored(const Json& descr) {
+    if (descr.is_string()) {
+      const auto& code = descr.get_ref<const std::string&>();
+      const std::string_view kind =
+          std::string_view(code).substr(std::min(code.find_first_not_of("<>|="), code.size()));
+      const auto* const known =
+          std::ranges::find(codes, kind, [](const auto& pair) { return pair.second; });
+      if (known == codes.end()) {
+        bad_argument(
+            "its dtype {} is unsupported; only booleans, integers, floats and complex numbers "
+            "of up to 64 bits a part are, and records of them",
+            quote(code));
+      }
+      scalar = known->first;
+      size = scalar.size();
+      big_endian = code.starts_with('>');
+      return;
+    }
+    for (const Json& field : descr) add_member(field);
+    if (members.empty()) bad_argument("its dtype has no fields");
+  }
+
+  void add_member(const Json& field) {
+    if (!field.is_array() || field.size() < 2) bad_argument("its dtype is unsupported");
+    if (field[0].is_string() && field[0].get_ref<const std::string&>().empty()) {
+      const std::string padding = as_text(field[1], "padding");
+      size += static_cast<std::size_t>(
+          as_integer(padding.substr(padding.find('V') + 1), "padding", 0, max_type_bytes));
+      return;
+    }
+    Stored& member = members.emplace_back(field[1]);
+    member.name = as_text(field[0], "a field's name");
+    member.offset = size;
+    member.count = field.size() > 2 ? product(extents_of(field[2])) : 0;
+    size += member.size * std::clamp<std::size_t>(member.count, 1, max_type_bytes + 1);
+    if (size > max_type_bytes) bad_argument("its records are larger than {} bytes", max_type_bytes);
+  }
+
+  Type natural_type(const std::string& struct_name) const {
+    if (members.empty()) return scalar;
+    std::vector<Field> fields;
+    fields.reserve(members.size());
+    for (const Stored& member : members) {
+      fields.push_back(
+          {member.name, member.natural_type(struct_name + "_" + member.name), member.count});
+    }
+    return Type::structure(struct_name, std::move(fields));
+  }
+};
+
+/// One real number's way from a stored item into ours.
+struct Move {
+  std::size_t from;
+  std::size_t to;
+  std::size_t size;
+  bool swap;
+  bool truth;
+};
+
+void plan_moves(const Stored& stored, Type type, std::size_t from, std::size_t to,
+                std::vector<Move>& moves) {
+  if (stored.members.size() != type.fields().size() || (is_scalar(type) && stored.scalar != type)) {
+    bad_argument("{} {}, but the request says {}",
+                 stored.name.empty() ? "it holds" : fmt::format("its field '{}' is", stored.name),
+                 stored.members.empty()
+                     ? std::string(stored.scalar.name())
+                     : fmt::format("records of {} fields", stored.members.size()),
+                 type.name());
+  }
+  const std::size_t part = is_complex(type) ? type.size() / 2 : type.size();
+  for (std::size_t at = 0; is_scalar(type) && at < type.size(); at += part) {
+    moves.push_back({from + at, to + at, part, stored.big_endian, type == boolean});
+  }
+  for (const Field& field : type.fields()) {
+    const auto member = std::ranges::find(stored.members, field.name, &Stored::name);
+    if (member == stored.members.end()) bad_argument("its records have no field '{}'", field.name);
+    if (member->count != field.count) {
+      bad_argument("its field '{}' has {} items, not {}", field.name, member->count, field.count);
+    }
+    for (std::size_t k = 0; k < std::max<std::size_t>(field.count, 1); ++k) {
+      plan_moves(*member, field.type, from + member->offset + k * member->size,
+                 to + field.offset.value_or(0) + k * field.type.size(), moves);
+    }
+  }
+}
+
+/// Where item `index` of C order lies in Fortran order.
+std::size_t fortran_index(std::size_t index, const std::vector<std::size_t>& shape) {
+  std::size_t result = 0;
+  for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
+    result = result * shape[axis] + index % shape[axis];
+  }
+  return result;
+}
+
+/// Returns the header, and leaves the data in `file`.
+std::string_view take_header(std::string_view& file) {
+  if (file.starts_with("PK")) bad_argument("it is an .npz archive; save one array with numpy.save");
+  if (file.substr(0, magic.size()) != magic.substr(0, file.size()))
+    bad_argument("it is not an .npy file");
+  if (file.size() < 12) bad_argument("it is truncated within its header");
+  const int version = static_cast<unsigned char>(file[6]);
+  if (version < 1 || version > 3) bad_argument("its format version {} is unsupported", version);
+
+  const std::size_t length_bytes = version == 1 ? 2 : 4;
+  std::size_t length = 0;
+  std::memcpy(&length, &file[8], length_bytes);
+  file.remove_prefix(8 + length_bytes);
+  if (length > max_header_bytes)
+    bad_argument("its header is larger than {} bytes", max_header_bytes);
+  if (length > file.size()) bad_argument("it is truncated within its header");
+  const std::string_view header = file.substr(0, length);
+  file.remove_prefix(length);
+  return header;
+}
+
+std::string describe(Type type) {
+  if (is_scalar(type)) {
+    const auto* const code =
+        std::ranges::find(codes, type, [](const auto& pair) { return pair.first; });
+    return fmt::format("'{}{}'", type.size() == 1 ? '|' : '<', code->second);
+  }
+  std::vector<std::string> parts;
+  std::size_t end = 0;
+  const auto pad_to = [&](std::size_t offset) {
+    if (offset > end) parts.push_back(fmt::format("('', '|V{}')", offset - end));
+    end = offset;
+  };
+  for (const Field& field : type.fields()) {
+    pad_to(field.offset.value_or(0));
+    parts.push_back(fmt::format("('{}', {}{})", field.name, describe(field.type),
+                                field.count != 0 ? fmt::format(", ({},)", field.count) : ""));
+    end += field.type.size() * std::max<std::size_t>(field.count, 1);
+  }
+  pad_to(type.size());
+  return "[" + join(parts) + "]";
+}
+
+}  // namespace
+
+HostArray decode_npy(std::string_view file, Type type) {
+  const Json header = parse_header(take_header(file));
+  const Stored stored(header["descr"]);
+  const std::vector<std::size_t> shape = extents_of(header["shape"]);
+  const bool transposed = as_flag(header.value("fortran_order", Json(false)), "fortran_order");
+  const std::size_t count = product(shape);
+  if (file.size() != count * stored.size) {
+    bad_argument("it {}: its header promises {} bytes of data, and it has {}",
+                 file.size() < count * stored.size ? "is truncated" : "holds more than one array",
+                 count * stored.size, file.size());
+  }
+
+  HostArray array{type == Type{} ? stored.natural_type("Item") : type, {}, shape};
+  Type unit = array.type;
+  if (unit.kind() == Type::Kind::vector && stored.members.empty()) {
+    if (shape.empty() || shape.back() != unit.fields().size()) {
+      bad_argument("its last axis must have {} items to make a {}", unit.fields().size(),
+                   unit.name());
+    }
+    array.shape.pop_back();
+    unit = component_of(unit);
+  }
+  std::vector<Move> moves;
+  plan_moves(stored, unit, 0, 0, moves);
+  if (is_scalar(unit) && unit != boolean && !stored.big_endian && !transposed) {
+    array.bytes = file;
+    return array;
+  }
+
+  array.bytes.resize(count * unit.size());
+  for (std::size_t k = 0; k < count; ++k) {
+    const char* const item = &file[(transposed ? fortran_index(k, shape) : k) * stored.size];
+    for (const Move& move : moves) {
+      char* const to = &array.bytes[k * unit.size() + move.to];
+      std::memcpy(to, item + move.from, move.size);
+      if (move.swap) std::reverse(to, to + move.size);
+      if (move.truth) *to = *to != 0 ? 1 : 0;
+    }
+  }
+  return array;
+}
+
+HostArray read_npy(const std::string& path, Type type) {
+  const std::string file = read_file(path);
+  try {
+    return decode_npy(file, type);
+  } catch (const Error& error) {
+    bad_argument("cannot use {}: {}", path, error.what());
+  }
+}
+
+std::string encode_npy(const HostArray& array) {
+  std::vector<std::size_t> shape = array.shape.empty() ? std::vector{array.count()} : array.shape;
+  if (array.type.kind() == Type::Kind::vector) shape.push_back(array.type.fields().size());
+  std::string extents;
+  for (const std::size_t extent : shape) extents += fmt::format("{}, ", extent);
+  std::string header = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({}), }}",
+                                   describe(component_of(array.type)), extents);
+
+  const bool long_header = header.size() > 65000;
+  const std::size_t start = long_header ? 12 : 10;
+  header.resize(align_up(start + header.size() + 1, 64) - start, ' ');
+  header.back() = '\n';
+  std::string file = std::string(magic) + (long_header ? '\2' : '\1') + '\0';
+  for (std::size_t shift = 0; file.size() < start; shift += 8)
+    file += static_cast<char>(header.size() >> shift);
+  return file + header + array.bytes;
+}
+
+}  // namespace primjit::cli

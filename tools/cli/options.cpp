@@ -1,0 +1,64 @@
+// What several commands read from their options.
+#include <algorithm>
+
+#include "support/fail.hpp"
+#include "support/json.hpp"
+#include "support/text.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/manifest.hpp"
+
+namespace primjit::cli {
+
+using namespace detail;
+
+namespace {
+
+bool names_primitive(const std::vector<std::string>& words) {
+  return !words.empty() && words[0].find('=') == std::string::npos;
+}
+
+Json request_in(const std::string& file) {
+  const std::vector<ManifestItem> items = read_manifest(file);
+  for (const ManifestItem& item : items) {
+    if (!item.error.empty()) bad_request("{}: {}", item.place, item.error);
+  }
+  if (items.size() != 1 || items[0].requests != 1) {
+    bad_request("{} must hold exactly one request; only prewarm takes several", file);
+  }
+  return parse_json(items[0].request(0));
+}
+
+}  // namespace
+
+Json RequestOptions::request() const {
+  if (file.empty() != names_primitive(words)) {
+    throw UsageError("give either a primitive's name, such as reduce, or --request FILE");
+  }
+  Json request = file.empty() ? Json{{"primitive", words[0]}} : request_in(file);
+  for (const auto& [name, value] : fields) {
+    const bool list = name == "inputs" || name == "outputs" || name == "params";
+    request[name] = list && trim(value).starts_with('[') ? parse_json(value) : Json(value);
+  }
+  return request;
+}
+
+std::span<const std::string> RequestOptions::arguments() const {
+  return std::span(words).subspan(names_primitive(words) ? 1 : 0);
+}
+
+std::vector<Target> targets_of(const Options& options, const Runtime& runtime) {
+  std::vector<Target> targets;
+  for (const std::string& name : options.targets) {
+    if (Target target(name); std::ranges::count(targets, target) == 0)
+      targets.push_back(std::move(target));
+  }
+  if (targets.empty()) targets.push_back(runtime.device().target());
+  return targets;
+}
+
+std::string_view name_of(Origin origin) {
+  constexpr std::array names{"compiled", "store"};
+  return names[static_cast<std::size_t>(origin)];
+}
+
+}  // namespace primjit::cli

@@ -1,0 +1,29 @@
+// The conformance suite: one body of cases for every device, checked against serial references.
+#pragma once
+
+#include <functional>
+
+#include "primjit/device.hpp"
+
+namespace primjit::conformance {
+
+struct Selection {
+  /// Only the cases whose name has this text.
+  std::string filter{};
+  /// Also those past 2^32 items.
+  bool large = false;
+  std::uint64_t seed = 1;
+};
+
+struct Outcome {
+  std::string name;
+  /// Empty if it passed.
+  std::string failure;
+  double seconds;
+};
+
+/// Throws if the device's compiler is missing, which would only fail every case alike.
+void run_suite(const Device& device, const Selection& selection,
+               const std::function<void(const Outcome&)>& report);
+
+}  // namespace primjit::conformance
