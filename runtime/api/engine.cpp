@@ -1,5 +1,7 @@
 #include "runtime/api/engine.hpp"
 
+#include <thread>
+
 #include "runtime/api/config.hpp"
 #include "runtime/primitives/registry.hpp"
 #include "support/fail.hpp"
@@ -95,6 +97,11 @@ Artifact Engine::obtain(const Order& order, std::string& unsaved) {
   with_store([&](Store& store) { lock = store.lock(order.key, config_.compile_timeout); });
   if (auto stored = find_stored(order)) return *std::move(stored);
 
+  // A compiler's first fingerprint reads 100 MB or more, which can go on during the compile.
+  std::jthread reader;
+  if (lock && !fingerprints_.find(Digest::of(name_of(compiler_for(order.target))))) {
+    reader = std::jthread([&] { with_store([&](Store&) { fingerprint(order.target); }); });
+  }
   Artifact artifact = compile_order(order);
   unsaved = with_store([&](Store& store) { keep(store, order, artifact); });
   return artifact;

@@ -174,8 +174,9 @@ class SourceWriter {
     line("  static constexpr int threads = {}, items = {}, chunk_items = {}, back_off_ns = {};",
          tile_.threads, tile_.items, tile_.chunk_items, tile_.back_off_ns);
     if (spec_.primitive->folds) {
-      line("  static constexpr bool built_in = {}, commutative = {}, reproducible = {};",
-           spec_.built_in != nullptr, spec_.commutative,
+      line("  static constexpr auto built_in = primjit::BuiltIn::{};",
+           spec_.built_in != nullptr ? spec_.built_in->function : "none");
+      line("  static constexpr bool commutative = {}, reproducible = {};", spec_.commutative,
            spec_.determinism != Determinism::none && spec_.may_round());
       line("  static constexpr bool exclusive = {}, reverse = {};", spec_.exclusive, spec_.reverse);
     }

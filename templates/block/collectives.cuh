@@ -54,8 +54,8 @@ PJ_INLINE Scanned<T> exclusive_scan(WarpTotals<T, Threads>& totals, T value, int
 
   T total = totals.of[0];
   T earlier_warps = total;
-  constexpr int unroll = warp::unroll_for<T>(W::per_block <= 8 ? W::per_block : 1);
-#pragma unroll(unroll)
+  constexpr int copies = warp::unroll_for<T>(W::per_block <= 8 ? W::per_block : 1);
+#pragma unroll copies
   for (int w = 1; w < W::per_block; ++w) {
     if (w == W::index()) earlier_warps = total;
     if (w * W::size < count) total = op(total, totals.of[w]);

@@ -1,4 +1,4 @@
-// How the blocks of a CPU kernel divide the indices.
+// How the blocks of a CPU kernel divide the indices, and read ahead in them.
 #pragma once
 
 #include <primjit/thread/job.cuh>
@@ -20,6 +20,19 @@ PJ_INLINE Range range_of(const Job& job, platform::Block block) {
   const i64 each = divide_up<i64>(tiles, block.grid) * Job::items;
   const i64 begin = lesser(block.index * each, job.size());
   return {begin, lesser(begin + each, job.size()), divide_up(job.size(), each)};
+}
+
+/// Asks for the inputs that lie some way beyond the `N` from index `first` on. The hardware's own
+/// prefetcher stops at every page.
+template <int N, bool Backwards = false, class Policy, class Code, class... In>
+PJ_INLINE void read_ahead(const Job<Policy, Code, In...>& job, i64 first) {
+  [[maybe_unused]] const auto lines_of = [](const auto* items) {
+    constexpr i64 distance = Backwards ? -2048 : 2048;
+    for (u64 at = 0; at < N * sizeof(*items); at += 64) {
+      __builtin_prefetch(reinterpret_cast<const char*>(items) + distance + at);
+    }
+  };
+  (lines_of(In::data(job.inputs) + first), ...);
 }
 
 }  // namespace primjit::cpu

@@ -10,8 +10,8 @@ namespace primjit::cpu {
 template <class Job>
 PJ_INLINE typename Job::Value fold(const Job& job, i64 i, i64 end) {
   using Value = typename Job::Value;
-  // The compiler may not reorder floats by itself. Independent accumulators, eight AVX registers'
-  // worth, let it vectorise and hide the operator's latency; their number is the same everywhere.
+  // The compiler may not reorder floats by itself. Independent accumulators let it vectorise and
+  // hide the operator's latency; their number is the same on every processor.
   constexpr int lanes = !Job::commutative     ? 1
                         : sizeof(Value) <= 4  ? 64
                         : sizeof(Value) <= 8  ? 32
@@ -20,13 +20,18 @@ PJ_INLINE typename Job::Value fold(const Job& job, i64 i, i64 end) {
   Value total;
   if (lanes > 1 && end - i >= lanes) {
     Value lane[lanes];
-#pragma unroll
+    PJ_VECTORIZE
     for (int k = 0; k < lanes; ++k) lane[k] = job.load(i + k);
-#pragma clang loop vectorize(disable) unroll(disable)
-    for (i += lanes; i + lanes <= end; i += lanes) {
-#pragma unroll
-      for (int k = 0; k < lanes; ++k) lane[k] = job.op(lane[k], job.load(i + k));
+    i += lanes;
+    // Two halves in step: a core fetches faster from two places than from one.
+    const i64 apart = (end - i) / (2 * lanes) * lanes;
+    for (const i64 middle = i + apart; i < middle; i += lanes) {
+      PJ_VECTORIZE
+      for (int k = 0; k < lanes; ++k) {
+        lane[k] = job.op(lane[k], job.op(job.load(i + k), job.load(i + apart + k)));
+      }
     }
+    i += apart;
     for (int half = lanes / 2; half > 0; half /= 2) {
       for (int k = 0; k < half; ++k) lane[k] = job.op(lane[k], lane[k + half]);
     }

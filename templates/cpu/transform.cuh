@@ -2,13 +2,14 @@
 #pragma once
 
 #include <primjit/cpu/range.cuh>
+#include <primjit/cpu/store.cuh>
 
 namespace primjit::cpu {
 
 template <class Job>
 PJ_INLINE void transform(const Job& job, platform::Block block) {
   const Range range = range_of(job, block);
-  for (i64 i = range.begin; i < range.end; ++i) job.store(i, job.load(i));
+  store_run(job, range.begin, range.end, [&](i64 i) { return job.load(i); });
 }
 
 }  // namespace primjit::cpu

@@ -83,8 +83,8 @@ class LookBack {
       if (window.anchored) prefix = W::shuffle(window.value, lane--);
       anchored = anchored || window.anchored;
       if (!anchored) continue;
-      constexpr int unroll = warp::unroll_for<Value>(4);
-#pragma unroll(unroll)
+      constexpr int copies = warp::unroll_for<Value>(4);
+#pragma unroll copies
       for (; lane >= 0; --lane) prefix = job_.op(prefix, W::shuffle(window.value, lane));
     }
     return prefix;

@@ -4,7 +4,11 @@
 #include <primjit/platform/host.cuh>
 
 #define PJ_KERNEL(name, threads, Arguments) \
-  PJ_EXPORT void name(const Arguments& pj_arguments, ::primjit::platform::Block pj_block)
+  PJ_EXPORT void name(const Arguments& __restrict pj_arguments, ::primjit::platform::Block pj_block)
+
+// Keeps a short loop whole for the loop vectoriser. Unrolled first, it would be left to the SLP
+// vectoriser, whose choices vary wildly with the surrounding code.
+#define PJ_VECTORIZE _Pragma("clang loop vectorize(enable) unroll(disable)")
 
 extern "C" int sched_yield();
 
@@ -26,6 +30,13 @@ template <class T>
 PJ_INLINE T compare_exchange(T* to, T expected, T desired) {
   __atomic_compare_exchange_n(to, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return expected;
+}
+
+/// x86 does not order non-temporal stores with later ones, such as the one that ends a task.
+PJ_INLINE void finish_streaming() {
+#ifdef __x86_64__
+  __builtin_ia32_sfence();
+#endif
 }
 
 // The awaited thread may have been preempted, and then needs this core.

@@ -6,6 +6,8 @@
 
 namespace primjit {
 
+enum class BuiltIn { none, sum, prod, min, max, bit_and, bit_or, bit_xor };
+
 /// A run-time value, given by the host or read from device memory.
 template <class T>
 struct Scalar {

@@ -26,7 +26,7 @@ PJ_INLINE T min(T a, T b) {
     return b < a ? b : a;
   } else {
     const T tie = bit_cast<T>(static_cast<Bits<T>>(bit_cast<Bits<T>>(a) | bit_cast<Bits<T>>(b)));
-    const T strict = (a < b) | (a != a) ? a : b;
+    const T strict = a < b || a != a ? a : b;
     return a == b ? tie : strict;
   }
 }
@@ -37,7 +37,7 @@ PJ_INLINE T max(T a, T b) {
     return a < b ? b : a;
   } else {
     const T tie = bit_cast<T>(static_cast<Bits<T>>(bit_cast<Bits<T>>(a) & bit_cast<Bits<T>>(b)));
-    const T strict = (a > b) | (a != a) ? a : b;
+    const T strict = a > b || a != a ? a : b;
     return a == b ? tie : strict;
   }
 }

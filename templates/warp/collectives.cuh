@@ -12,8 +12,8 @@ namespace primjit::warp {
 template <int Threads, class T, class Op>
 PJ_INLINE T reduce(T value, int count, Op op) {
   using W = Warp<Threads>;
-  constexpr int unroll = unroll_for<T>(6);
-#pragma unroll(unroll)
+  constexpr int copies = unroll_for<T>(6);
+#pragma unroll copies
   for (int distance = 1; distance < W::max_lanes; distance *= 2) {
     const T right = W::shuffle_down(value, distance);
     if (W::lane() + distance < count) value = op(value, right);
@@ -25,8 +25,8 @@ PJ_INLINE T reduce(T value, int count, Op op) {
 template <int Threads, class T, class Op>
 PJ_INLINE T inclusive_scan(T value, int count, Op op) {
   using W = Warp<Threads>;
-  constexpr int unroll = unroll_for<T>(6);
-#pragma unroll(unroll)
+  constexpr int copies = unroll_for<T>(6);
+#pragma unroll copies
   for (int distance = 1; distance < W::max_lanes; distance *= 2) {
     const T left = W::shuffle_up(value, distance);
     if (W::lane() >= distance && W::lane() < count) value = op(left, value);
