@@ -33,12 +33,28 @@ find_package(Threads REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
+# Only the GPU benchmark and the real-driver tests use nvcc, and only where there is one.
+if(PRIMJIT_BUILD_TESTS)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    # CUB picks its tuning by the architecture that it is compiled for.
+    set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "For the GPU benchmark")
+    enable_language(CUDA)
+    # CMake 3.25.1 does not know that nvcc has C++20.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA_STANDARD 20)
+  endif()
+endif()
+
 # What all of our own code is built with.
 add_library(primjit_options INTERFACE)
 target_include_directories(primjit_options INTERFACE "${PROJECT_SOURCE_DIR}" include)
 target_compile_options(primjit_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Wsign-conversion>"
-  "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${PRIMJIT_WERROR}>>:-Werror>")
+  "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${PRIMJIT_WERROR}>>:-Werror>"
+  "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${PRIMJIT_WERROR}>>:--Werror=all-warnings>")
 # GCC 12 sees overlapping copies in string concatenation that are not there (its bug 105651).
 target_compile_options(primjit_options INTERFACE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
 

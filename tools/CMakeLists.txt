@@ -21,3 +21,7 @@ add_executable(primjit-cli cli/cache.cpp cli/compile.cpp cli/doctor.cpp cli/main
 set_target_properties(primjit-cli PROPERTIES OUTPUT_NAME primjit)
 target_link_libraries(primjit-cli PRIVATE primjit_conformance primjit_formats CLI11::CLI11)
 add_dependencies(primjit-cli primjit-worker)
+
+if(PRIMJIT_BUILD_TESTS)
+  add_subdirectory(bench)
+endif()

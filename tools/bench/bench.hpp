@@ -1,0 +1,47 @@
+// The benchmark: every figure is measured beside its peer, in the same run.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "primjit/runtime.hpp"
+
+namespace primjit::bench {
+
+struct Row {
+  std::string measure;
+  std::string unit;
+  double ours;
+  /// Empty if the figure stands alone.
+  std::string peer{};
+  double theirs = 0;
+
+  /// Above 1 where primjit is ahead.
+  double advantage() const { return unit.ends_with("/s") ? ours / theirs : theirs / ours; }
+};
+
+struct Report {
+  std::vector<Row> rows;
+  /// What could not be measured here, and why.
+  std::vector<std::string> skipped;
+  /// The hardware and versions behind the figures.
+  std::vector<std::string> context;
+};
+
+void measure_compiles(Report& report);
+void measure_cache(Report& report);
+void measure_cpu(Report& report);
+void measure_gpu(Report& report);
+
+/// What `primjit-bench --compile-cub NAME` does: compiles CUB's kernels in this process.
+void compile_cub_here(const std::string& primitive);
+
+double seconds_of(const std::function<void()>& work);
+/// Takes the samples in turns, so that a busy spell hits all alike, and returns each one's median.
+std::vector<double> medians(int rounds, const std::vector<std::function<double()>>& samples);
+/// Runs one of our programs, which must succeed, and returns its output.
+std::string run_program(std::vector<std::string> arguments,
+                        std::vector<std::string> environment = {});
+
+}  // namespace primjit::bench

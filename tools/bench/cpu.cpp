@@ -1,0 +1,84 @@
+// Throughput on `cpu`, against the parallel standard algorithms on the same threads.
+#include <oneapi/tbb/info.h>
+
+#include <algorithm>
+#include <random>
+
+#include "primjit/primjit.hpp"
+#include "support/fail.hpp"
+#include "support/posix.hpp"
+#include "support/text.hpp"
+#include "tools/bench/bench.hpp"
+#include "tools/bench/cpu_peers.hpp"
+
+namespace primjit::bench {
+namespace {
+
+constexpr std::size_t count = std::size_t{1} << 26;
+
+template <class T>
+void measure_type(Report& report, const Device& device) {
+  using Peer = StandardAlgorithms<T, false>;
+  using SimdPeer = StandardAlgorithms<T, true>;
+  // -1, 0 or 1: every order of summation is then exact, and results can be compared bit for bit.
+  std::vector<T> in(count);
+  std::minstd_rand random(std::random_device{}());
+  for (T& item : in) item = static_cast<T>(static_cast<int>(random() % 3) - 1);
+  std::vector<T> ours(count);
+  std::vector<T> theirs(count);
+
+  const Type type = type_of<T>();
+  const auto compare =
+      [&](const char* name, const auto& plan,
+          const std::vector<std::pair<const char*, std::function<void()>>>& peers) {
+        const auto rate = [](const std::function<void()>& work) {
+          return [work] { return count / seconds_of(work) / 1e6; };
+        };
+        std::vector<std::function<double()>> samples{
+            rate([&] { plan.run({.in = in, .out = ours}); })};
+        for (const auto& peer : peers) samples.emplace_back(rate(peer.second));
+        const std::vector<double> rates = medians(15, samples);
+        if (ours != theirs)
+          detail::fail(ErrorCode::device_failed, "{} {} differs from its peer's", type.name(),
+                       name);
+        for (std::size_t k = 0; k < peers.size(); ++k) {
+          report.rows.push_back({fmt::format("cpu, {} {}, 2^26 items", type.name(), name),
+                                 "M items/s", rates[0], peers[k].first, rates[k + 1]});
+        }
+      };
+  compare("reduce", device.plan(Reduce{.type = type}),
+          {{"std::reduce, par_unseq", [&] { theirs[0] = Peer::reduce(in); }},
+           {"the same, -fopenmp-simd", [&] { theirs[0] = SimdPeer::reduce(in); }}});
+  compare("scan", device.plan(Scan{.type = type}),
+          {{"std::inclusive_scan, par_unseq", [&] { Peer::scan(in, theirs); }},
+           {"the same, -fopenmp-simd", [&] { SimdPeer::scan(in, theirs); }},
+           {"std::inclusive_scan, serial", [&] { Peer::serial_scan(in, theirs); }}});
+  compare("transform", device.plan(Transform{.type = type, .load = "2 * in + 1"}),
+          {{"std::transform, par_unseq", [&] { Peer::transform(in, theirs); }}});
+}
+
+std::string processor_name() {
+  const std::string processors = detail::read_file("/proc/cpuinfo");
+  for (const std::string_view line : detail::split(processors, '\n')) {
+    if (line.starts_with("model name"))
+      return std::string(detail::trim(line.substr(line.find(':') + 1)));
+  }
+  return "unnamed processor";
+}
+
+}  // namespace
+
+void measure_cpu(Report& report) {
+  const Device device = Runtime({.use_store = false}).device("cpu");
+  if (device.target().name() == "x86-64-v2") {
+    report.skipped.emplace_back("cpu: the peers are built for AVX2, which this processor lacks");
+    return;
+  }
+  measure_type<std::uint32_t>(report, device);
+  measure_type<float>(report, device);
+  report.context.push_back(fmt::format("cpu: {}, {}, {} threads; peers built by GCC {}",
+                                       processor_name(), device.target().name(),
+                                       tbb::info::default_concurrency(), __VERSION__));
+}
+
+}  // namespace primjit::bench

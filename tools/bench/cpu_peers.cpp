@@ -1,0 +1,36 @@
+// Built twice, with -O3 and AVX2; see the header.
+#include "tools/bench/cpu_peers.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <execution>
+#include <numeric>
+
+namespace primjit::bench {
+
+using std::execution::par_unseq;
+
+template <class T, bool OpenMpSimd>
+T StandardAlgorithms<T, OpenMpSimd>::reduce(std::span<const T> in) {
+  return std::reduce(par_unseq, in.begin(), in.end());
+}
+
+template <class T, bool OpenMpSimd>
+void StandardAlgorithms<T, OpenMpSimd>::scan(std::span<const T> in, std::span<T> out) {
+  std::inclusive_scan(par_unseq, in.begin(), in.end(), out.begin());
+}
+
+template <class T, bool OpenMpSimd>
+void StandardAlgorithms<T, OpenMpSimd>::transform(std::span<const T> in, std::span<T> out) {
+  std::transform(par_unseq, in.begin(), in.end(), out.begin(), [](T item) { return 2 * item + 1; });
+}
+
+template <class T, bool OpenMpSimd>
+void StandardAlgorithms<T, OpenMpSimd>::serial_scan(std::span<const T> in, std::span<T> out) {
+  std::inclusive_scan(in.begin(), in.end(), out.begin());
+}
+
+template struct StandardAlgorithms<float, PRIMJIT_OPENMP_SIMD>;
+template struct StandardAlgorithms<std::uint32_t, PRIMJIT_OPENMP_SIMD>;
+
+}  // namespace primjit::bench

@@ -1,0 +1,21 @@
+// The standard library's algorithms, for `float` and `std::uint32_t`.
+#pragma once
+
+#include <span>
+
+namespace primjit::bench {
+
+/// libstdc++ vectorises a sum of floats only if it is built with `-fopenmp-simd`, so it is built
+/// both without that flag and with it.
+template <class T, bool OpenMpSimd>
+struct __attribute__((visibility("default"))) StandardAlgorithms {
+  // These three use `std::execution::par_unseq`.
+  static T reduce(std::span<const T> in);
+  static void scan(std::span<const T> in, std::span<T> out);
+  /// `out = 2 * in + 1`.
+  static void transform(std::span<const T> in, std::span<T> out);
+
+  static void serial_scan(std::span<const T> in, std::span<T> out);
+};
+
+}  // namespace primjit::bench

@@ -1,0 +1,93 @@
+// primjit bench
+#include <CLI/CLI.hpp>
+
+#include "support/fail.hpp"
+#include "support/json.hpp"
+#include "tools/bench/bench.hpp"
+
+namespace primjit::bench {
+namespace {
+
+std::string figure(double value, const std::string& unit) {
+  return fmt::format("{:.{}f} {}", value,
+                     value >= 100 || unit == "registers" || unit == "B" ? 0
+                     : value >= 10                                      ? 1
+                                                                        : 2,
+                     unit);
+}
+
+void print_table(const Report& report) {
+  for (const std::string& line : report.context) fmt::print("{}\n", line);
+  fmt::print("\n| Measure | primjit | Peer | Peer's figure | Advantage |\n|---|--:|---|--:|--:|\n");
+  for (const Row& row : report.rows) {
+    const bool compared = !row.peer.empty();
+    fmt::print("| {} | {} | {} | {} | {} |\n", row.measure, figure(row.ours, row.unit), row.peer,
+               compared ? figure(row.theirs, row.unit) : "",
+               compared ? fmt::format("{:.2f}x", row.advantage()) : "");
+  }
+  for (const std::string& reason : report.skipped) fmt::print("\nNot measured: {}\n", reason);
+}
+
+void print_json(const Report& report) {
+  detail::Json rows = detail::Json::array();
+  for (const Row& row : report.rows) {
+    rows.push_back({{"measure", row.measure}, {"unit", row.unit}, {"ours", row.ours}});
+    if (row.peer.empty()) continue;
+    rows.back().update(
+        {{"peer", row.peer}, {"theirs", row.theirs}, {"advantage", row.advantage()}});
+  }
+  fmt::print(
+      "{}\n",
+      detail::to_text({{"context", report.context}, {"rows", rows}, {"skipped", report.skipped}}));
+}
+
+int run(int argc, char** argv) {
+  const std::vector<std::pair<std::string, void (*)(Report&)>> parts{{"compile", measure_compiles},
+                                                                     {"cache", measure_cache},
+                                                                     {"cpu", measure_cpu},
+                                                                     {"gpu", measure_gpu}};
+  CLI::App app("Measures primjit beside its peers. An advantage above 1 means that it is ahead.",
+               "primjit bench");
+  std::vector<std::string> chosen;
+  bool json = false;
+  std::string cub;
+  app.add_option("PART", chosen, "By default all")->check(CLI::IsMember(parts));
+  app.add_flag("--json", json, "Print one JSON object");
+  app.add_option("--compile-cub", cub)->group("");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (!cub.empty()) {
+    compile_cub_here(cub);
+    return 0;
+  }
+
+  Report report;
+  for (const auto& [name, measure] : parts) {
+    if (!chosen.empty() && std::ranges::count(chosen, name) == 0) continue;
+    fmt::print(stderr, "measuring: {}\n", name);
+    try {
+      measure(report);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::compiler_missing) throw;
+      const std::string_view reason = error.what();
+      report.skipped.push_back(fmt::format("{}: {}", name, reason.substr(0, reason.find(':'))));
+    }
+  }
+  (json ? print_json : print_table)(report);
+  return 0;
+}
+
+}  // namespace
+}  // namespace primjit::bench
+
+int main(int argc, char** argv) {
+  try {
+    return primjit::bench::run(argc, argv);
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "primjit bench: %s\n", error.what()));
+    return 1;
+  }
+}
