@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "runtime/api/config.hpp"
+#include "runtime/core/call.hpp"
 #include "runtime/primitives/registry.hpp"
 #include "support/fail.hpp"
 
@@ -66,6 +67,15 @@ Engine::Order::Order(std::string_view request, Target where, std::span<const Hea
 
 Recipe Engine::recipe(std::string_view request, const Target& target) const {
   return Order(request, target, templates_).recipe;
+}
+
+void Engine::check_arguments(std::string_view request, const Target& target,
+                             std::span<const NamedArgument> arguments) const {
+  const Order order(request, target, templates_);
+  Artifact uncompiled;
+  uncompiled.tile = order.tile;
+  const Program program{order.spec, target, order.layout, std::make_shared<Artifact>(uncompiled)};
+  const Call call(program, arguments, {}, {});
 }
 
 bool Engine::prewarm(std::string_view request, const Target& target) {

@@ -23,6 +23,9 @@ class Engine {
   /// nothing in memory. Here a store that fails is an error.
   bool prewarm(std::string_view request, const Target& target);
 
+  /// Throws what running the request with these arguments would, without compiling it.
+  void check_arguments(std::string_view request, const Target& target,
+                       std::span<const NamedArgument> arguments) const;
   /// What `program` would compile.
   Recipe recipe(std::string_view request, const Target& target) const;
   /// Compiles past all caches.

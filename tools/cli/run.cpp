@@ -5,6 +5,7 @@
 #include <csignal>
 #include <list>
 
+#include "runtime/api/engine.hpp"
 #include "runtime/core/call.hpp"
 #include "runtime/core/types.hpp"
 #include "runtime/primitives/registry.hpp"
@@ -202,8 +203,10 @@ int run(const Options& options) {
   }
   const Spec spec = parse_request(to_text(request), primitives);
 
-  const Device device = Runtime().device(options.device);
+  const Runtime runtime;
+  const Device device = runtime.device(options.device);
   Invocation invocation(spec, device, given);
+  Engine::of(runtime).check_arguments(spec.canonical, device.target(), invocation.arguments());
   const AnyPlan plan = device.plan(Request::from_json(spec.canonical));
   explain_faults();
   plan.run_named(invocation.arguments());

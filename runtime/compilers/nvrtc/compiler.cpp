@@ -70,8 +70,10 @@ class Nvrtc final : public Compiler {
       fail(ErrorCode::compiler_missing, "{} is not installed completely: {}", name_,
            trim(log.c_str()));
     }
-    if (status == nvrtc::error_invalid_option &&
-        log.find("gpu-architecture") != std::string::npos) {
+    // The list of architectures does not say which have an `a` or `f` form.
+    if ((status == nvrtc::error_invalid_option &&
+         log.find("gpu-architecture") != std::string::npos) ||
+        log.find("--nv_arch") != std::string::npos) {
       fail(ErrorCode::unknown_target, "{} does not know the target {}", name_, recipe.target);
     }
     if (status != 0)

@@ -1,0 +1,208 @@
+// Drives the real program.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "support/json.hpp"
+#include "tests/common/testing.hpp"
+#include "tools/cli/npy.hpp"
+
+namespace primjit::testing {
+namespace {
+
+using detail::Json;
+
+const char* const affine =
+    R"({"name":"Affine","fields":[{"name":"m","type":"u32"},{"name":"c","type":"u32"}]})";
+
+Json json_of(const Finished& finished) {
+  INFO(finished.errors);
+  REQUIRE(finished.status == 0);
+  return detail::parse_json(finished.output);
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("cli");
+
+TEST_CASE("run prints its outputs") {
+  const Sandbox sandbox;
+  const auto output = [&](Strings arguments) {
+    arguments.insert(arguments.begin(), {"run", "--device", "cpu"});
+    const Finished finished = sandbox.primjit(arguments);
+    return finished.output + finished.errors;
+  };
+  CHECK(output({"reduce", "--type", "f32", "--op", "max", "--block-size", "256", "in=1,7.5,3"}) ==
+        "out = 7.5\n");
+  CHECK(output({"scan", "--type", "i32", "--exclusive", "--reverse", "in=1,2,3", "init=-10"}) ==
+        "out = -5, -7, -10\n");
+  CHECK(output({"reduce", "--type", "f64", "--inputs", "x:f32,y:f32", "--params", "scale:f64",
+                "--load", "scale*x*y", "x=1,2", "y=3,4", "scale=0.5"}) == "out = 5.5\n");
+  CHECK(output({"transform", "--type", "u8", "--inputs", "[]", "--load", "i * i", "count=4"}) ==
+        "out = 0, 1, 4, 9\n");
+  CHECK(output({"transform", "--type", "i32", "--params", "bins:i32*,unused:const f32*", "--store",
+                "atomicAdd(bins + v, 1)", "in=0,2,2", "bins=10,0,0", "unused=null"}) ==
+        "bins = 11, 0, 2\n");
+  CHECK(output({"reduce", "--type", "f32", "--op", "min", "in="}) == "out = inf\n");
+  CHECK(output({"reduce", "in=" + test_data("fortran.npy")}) == "out = 21.5\n");
+}
+
+TEST_CASE("run takes a request file and structs, and prints JSON") {
+  const Sandbox sandbox;
+  const std::string file = sandbox.write(
+      "scan.json", std::string("\xef\xbb\xbf{\"primitive\": \"scan\",\r\n\"type\": ") + affine +
+                       ",\r\n\"op\": \"Affine{a.m*b.m, a.c*b.m + b.c}\"}\r\n");
+  const Strings arguments{"run",
+                          "--request",
+                          file,
+                          "--device",
+                          "sim64",
+                          "--json",
+                          R"(in=[{"m":10,"c":1},{"m":10,"c":2},{"m":10,"c":3}])"};
+  const Json cold = json_of(sandbox.primjit(arguments));
+  CHECK(cold["outputs"].dump() ==
+        R"({"out":[{"c":1,"m":10},{"c":12,"m":100},{"c":123,"m":1000}]})");
+  CHECK(cold["origin"] == "compiled");
+  const Json warm = json_of(sandbox.primjit(arguments));
+  CHECK(warm["origin"] == "store");
+  CHECK(warm["key"] == cold["key"]);
+}
+
+TEST_CASE("run writes a file in the input's shape, and only if it succeeds") {
+  const Sandbox sandbox;
+  const std::string out = sandbox.write("out.npy", "precious");
+  CHECK(
+      sandbox.primjit({"run", "scan", "--op", "a +", "in=" + test_data("plain.npy"), "out=" + out})
+          .status == 1);
+  CHECK(detail::read_file(out) == "precious");
+  CHECK(sandbox.primjit({"run", "scan", "in=" + test_data("plain.npy"), "out=" + out}).status == 0);
+  const cli::HostArray sums = cli::read_npy(out, f32);
+  CHECK(cli::to_plain_text(sums) == "1.0, 3.0, 6.0, 10.0, 15.0, 21.5");
+  CHECK(sums.shape == std::vector<std::size_t>{2, 3});
+}
+
+TEST_CASE("a failure exits with 1, wrong usage with 2, and neither stores anything") {
+  Sandbox sandbox;
+  const std::string cut =
+      sandbox.write("cut.npy", detail::read_file(test_data("plain.npy")).substr(0, 140));
+  const auto exits = [&](int status, const Strings& arguments, std::string_view text,
+                         const Strings& environment = {}) {
+    const Finished finished = sandbox.primjit(arguments, environment);
+    CHECK_HAS(finished.errors, text);
+    CHECK(finished.status == status);
+    CHECK(finished.output.empty());
+  };
+  exits(2, {}, "subcommand");
+  exits(2, {"run", "--type", "f32"}, "a primitive's name");
+  exits(2, {"run", "reduce", "--type", "f32", "1,2"}, "NAME=VALUE");
+  exits(2, {"run", "reduce", "--type", "f32", "in=1", "in=2"}, "given twice");
+  exits(2, {"compile", "reduce", "--type", "f32", "--emit", "ptx"}, "ptx");
+  exits(2, {"selftest", "--filter", "no such case"}, "no case matches");
+  exits(1, {"run", "reduce", "--type", "f33", "in=1"}, "unknown type 'f33'");
+  exits(1, {"run", "reduce", "--type", "f32", "--device", "tpu", "in=1"}, "unknown device 'tpu'");
+  exits(1, {"run", "reduce", "--type", "f32"}, "'in' (f32) is missing");
+  exits(1, {"run", "reduce", "--type", "f32", "inn=1"}, "did you mean 'in'?");
+  exits(1, {"run", "reduce", "--type", "f32", "in=" + cut}, "cut.npy: it is truncated");
+  exits(1, {"run", "reduce", "--type", "f32", "in=1", "out=sum.txt"}, "FILE.npy");
+  exits(1, {"run", "reduce", "--type", "f32", "--op", "a+b", "in="}, "needs 'init'");
+  exits(1, {"run", "scan", "--type", "f32", "in=1,2", "count=3"}, "too short");
+  exits(1, {"run", "--request", sandbox.write("two.json", "{} {}"), "in=1"}, "exactly one request");
+  exits(1, {"compile", "reduce", "--type", "f32", "--target", "sm90"}, "unknown target 'sm90'");
+  exits(1, {"compile", "reduce", "--type", "f32"}, "PRIMJIT_COMPILE_TIMEOUT must be",
+        {"PRIMJIT_COMPILE_TIMEOUT=soon"});
+  exits(1, {"prewarm", sandbox.path("absent.json")}, "No such file");
+  CHECK(sandbox.stored_entries() == 0);
+  exits(1,
+        {"run", "transform", "--device", "cpu", "--type", "i32", "--params", "p:const i32*",
+         "--load", "*p", "in=1", "p=null"},
+        "the kernel crashed");
+}
+
+TEST_CASE("compile reports and emits") {
+  const Sandbox sandbox;
+  for (const auto& [target, instruction] :
+       {std::pair{"sm_90", "SHFL"}, {"gfx942", "s_endpgm"}, {"x86-64-v3", "vaddps"}}) {
+    if (!can_compile(target)) continue;
+    const auto compile = [&, name = target](Strings more) {
+      more.insert(more.begin(), {"compile", "reduce", "--type", "f32", "--target", name});
+      return sandbox.primjit(more);
+    };
+    const Json report =
+        json_of(compile({"--json", "--emit", "binary", "-o", sandbox.path("kernel")}));
+    CHECK(report["target"] == target);
+    CHECK(report["origin"] == "compiled");
+    CHECK(report["key"].get<std::string>().size() == 32);
+    CHECK(report["binary_bytes"] == std::filesystem::file_size(sandbox.path("kernel")));
+    CHECK(report["kernels"][0]["name"] == "pj_reduce");
+    CHECK(report["kernels"][0]["spill_bytes"] == 0);
+    CHECK_HAS(compile({"--emit", "asm"}).output, instruction);
+    CHECK_HAS(compile({"--emit", "source"}).output, "PJ_KERNEL(pj_reduce");
+  }
+}
+
+TEST_CASE("prewarm goes on past a failure, and the cache commands show its work") {
+  const Sandbox sandbox;
+  const std::string manifest = sandbox.write(
+      "m.jsonl", R"({"primitive":"reduce","matrix":{"type":["f32","i8"],"op":["min","max"]}}
+{"primitive":"scan","type":"f32","op":"a +"}
+{"primitive":"reduce","type":"float","op":"min"}
+)");
+  const Strings prewarm{"prewarm", manifest, "--target", "cpu,sim32", "-j", "2", "--json"};
+  const Finished cold = sandbox.primjit(prewarm);
+  CHECK(cold.status == 1);
+  CHECK(cold.output == "{\"cached\":2,\"compiled\":8,\"failed\":2}\n");
+  CHECK_HAS(cold.errors, "m.jsonl:2 for sim32: scan does not compile");
+  CHECK(!has(cold.errors, "\r"));
+  CHECK(sandbox.primjit(prewarm).output == "{\"cached\":10,\"compiled\":0,\"failed\":2}\n");
+
+  CHECK(occurrences(sandbox.primjit({"cache", "list"}).output, R"("type":"i8","op":"max")") == 2);
+  const Json full = json_of(sandbox.primjit({"cache", "stats", "--json"}));
+  CHECK(full["entries"] == 8);
+  CHECK(full["targets"]["sim32"] == 4);
+  CHECK(sandbox.primjit({"cache", "clear"}).output == "removed 8 entries\n");
+  const Json empty = json_of(sandbox.primjit({"cache", "stats", "--json"}));
+  CHECK(empty["entries"] == 0);
+  CHECK(empty["disk_bytes"] < full["disk_bytes"]);
+}
+
+TEST_CASE("prewarm shows a progress bar on a terminal") {
+  const Sandbox sandbox;
+  const detail::Descriptor screen(posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK));
+  REQUIRE(unlockpt(screen.get()) == 0);
+  const detail::Descriptor terminal(open(ptsname(screen.get()), O_RDWR | O_NOCTTY));
+  detail::Command command =
+      sandbox.command({"prewarm", sandbox.write("m.json", R"({"primitive":"reduce","type":"u8"})"),
+                       "--target", "cpu,sim32"},
+                      {"TERM=xterm"});
+  command.descriptors = {{STDERR_FILENO, terminal.get()}};
+  CHECK(detail::run_to_end(command).status == 0);
+  std::string shown(4096, '\0');
+  CHECK(read(screen.get(), shown.data(), shown.size()) > 0);
+  CHECK_HAS(shown, "] 0/2");
+  CHECK_HAS(shown, "#] 2/2");
+}
+
+TEST_CASE("doctor tells what is missing from what is broken") {
+  const Sandbox sandbox;
+  const Json report =
+      json_of(sandbox.primjit({"doctor", "--json"}, {"PRIMJIT_NVRTC=/no/such/nvrtc"}));
+  CHECK(report["compilers"][0]["status"] == "missing");
+  CHECK(report["compilers"][0]["tried"] == Json::array({"/no/such/nvrtc"}));
+  CHECK_HAS(report["compilers"][2]["detail"].get<std::string>(), "Clang 19");
+  CHECK(report["devices"].back()["status"] == "ok");
+
+  const Finished broken =
+      sandbox.primjit({"doctor"}, {"PRIMJIT_NVRTC=" + sandbox.write("libnvrtc.so.13", "text")});
+  CHECK(broken.status == 1);
+  CHECK_HAS(broken.output, "nvrtc   FAILED");
+}
+
+TEST_CASE("bench reports a figure beside its peer's") {
+  const Json rows = json_of(Sandbox().primjit({"bench", "cache", "--json"}))["rows"];
+  CHECK(rows[0]["peer"] == "SQLite open and read");
+  CHECK(rows[0]["advantage"].get<double>() ==
+        doctest::Approx(rows[0]["theirs"].get<double>() / rows[0]["ours"].get<double>()));
+}
+
+TEST_SUITE_END();
+
+}  // namespace primjit::testing

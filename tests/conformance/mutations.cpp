@@ -1,0 +1,83 @@
+// Plants bugs in the templates, to show that the suite and the simulator notice them.
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "runtime/api/engine.hpp"
+#include "tests/common/testing.hpp"
+#include "tools/selftest/suite.hpp"
+
+namespace primjit::testing {
+namespace {
+
+struct Mutation {
+  std::string file;
+  /// The first `from` after `anchor` becomes `to`.
+  std::string anchor;
+  std::string from;
+  std::string to;
+  /// The case that is to fail.
+  std::string witness;
+};
+
+/// Runs in a child, since a kernel with a planted bug may well crash.
+bool passes(const char* device, std::span<const detail::Header> templates,
+            const std::string& filter) {
+  const pid_t child = fork();
+  if (child == 0) {
+    const Runtime runtime;
+    detail::Engine::of(runtime).use_templates(templates);
+    std::string failures;
+    static_cast<void>(std::signal(SIGSEGV, SIG_DFL));
+    conformance::run_suite(
+        runtime.device(device), {.filter = filter},
+        [&](const conformance::Outcome& outcome) { failures += outcome.failure; });
+    // A mutant that does not compile would prove nothing.
+    _exit(failures.empty() || has(failures, "does not compile") ? 0 : 1);
+  }
+  return detail::wait_for(child) == 0;
+}
+
+}  // namespace
+
+TEST_CASE("planted bugs fail the suite" * doctest::test_suite("mutations")) {
+  const std::string barrier = "platform::barrier();";
+  const std::vector<Mutation> mutations{
+      {"block/tile.cuh", "slot_[mirror(p)] = job.load", barrier, "", "block 256: affine"},
+      {"block/tile.cuh", "void store()", barrier, "", "block 256: affine"},
+      {"block/collectives.cuh", "T reduce(", barrier, "", "block 256: u32"},
+      {"block/collectives.cuh", "exclusive_scan(", barrier, "", "block 256: u32"},
+      {"device/scan.cuh", "take_ticket", barrier, "", "block 256: u32"},
+      {"device/scan.cuh", "states.post", barrier, "", "block 256: u32"},
+      {"device/reduce.cuh", "index + 1 == end", barrier, "{}", "block 96 x 1: affine"},
+      {"device/reduce.cuh", "finished_last = ", barrier, "", "block 256: u32"},
+      {"warp/collectives.cuh", "", "op(value, right)", "op(right, value)", "block 256: affine"},
+      {"warp/collectives.cuh", "", "op(left, value)", "op(value, left)", "block 256: affine"},
+      {"device/look_back.cuh", "", "op(part, prefix)", "op(prefix, part)", "look-back: as found"},
+      {"device/look_back.cuh", "", "op(b, a)", "op(a, b)", "look-back: as found"},
+      {"device/look_back.cuh", "", "Job::reproducible", "false", "same bits"},
+      {"device/scan.cuh", "", "states.take_ticket()", "platform::block_index()",
+       "look-back: serial"},
+      {"thread/tile_states.cuh", "", "status &= ", "status = ", "look-back: serial"},
+      {"warp/collectives.cuh", "", " && W::lane() < count", "", "no padding"}};
+
+  for (const char* device : {"sim32", "sim64"}) {
+    CHECK(passes(device, detail::embedded_templates(), "block 256: affine"));
+    for (const Mutation& mutation : mutations) {
+      INFO(std::string(device), ": ", mutation.file, ": ", mutation.from, " after ",
+           mutation.anchor);
+      std::vector<detail::Header> templates(detail::embedded_templates().begin(),
+                                            detail::embedded_templates().end());
+      detail::Header& header =
+          *std::ranges::find(templates, "primjit/" + mutation.file, &detail::Header::name);
+      std::string text(header.text);
+      const std::size_t at = text.find(mutation.from, text.find(mutation.anchor));
+      REQUIRE(at != std::string::npos);
+      header.text = text.replace(at, mutation.from.size(), mutation.to);
+      CHECK(!passes(device, templates, mutation.witness));
+    }
+  }
+}
+
+}  // namespace primjit::testing

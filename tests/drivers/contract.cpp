@@ -1,0 +1,241 @@
+// One executor against its driver's double.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "runtime/api/engine.hpp"
+#include "support/fail.hpp"
+#include "templates/abi/launch.cuh"
+#include "tests/drivers/vendor.hpp"
+
+namespace primjit::testing {
+
+doubles::Model* model() {
+  const auto find = reinterpret_cast<decltype(&primjit_double_model)>(
+      dlsym(RTLD_DEFAULT, "primjit_double_model"));
+  return find != nullptr ? &find() : nullptr;
+}
+
+Device gpu(int index) { return Runtime().device(fmt::format("{}:{}", vendor, index)); }
+
+namespace {
+
+/// Starts a test with an empty log, and ends it by checking that no rule was broken.
+struct Watched {
+  doubles::Model& log = *model();
+
+  Watched() { log.launches.clear(); }
+  Watched(const Watched&) = delete;
+  Watched& operator=(const Watched&) = delete;
+  ~Watched() {
+    for (const std::string& violation : std::exchange(log.violations, {})) FAIL_CHECK(violation);
+  }
+
+  /// The calls that `work` makes to enqueue, wait, allocate or load.
+  std::string work_of(const std::function<void()>& work) const {
+    log.calls.clear();
+    work();
+    std::string summary;
+    for (const std::string& call : log.calls) {
+      for (const auto& [part, word] : {std::pair{"FromPool", "borrow "},
+                                       {"FreeAsync", "return "},
+                                       {"Memset", "zero "},
+                                       {"Launch", "launch "},
+                                       {"Synchronize", "wait "},
+                                       {"Load", "load "},
+                                       {"MemAlloc_", "allocate "},
+                                       {"Memcpy", "copy "}}) {
+        if (has(call, part)) summary += word;
+      }
+    }
+    return summary;
+  }
+};
+
+template <class T>
+T parameter_at(const doubles::Launch& launch, std::size_t offset) {
+  T value{};
+  std::memcpy(static_cast<void*>(&value), &launch.parameters.at(offset), sizeof value);
+  return value;
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("double");
+
+TEST_CASE_FIXTURE(Watched, "the device and its target come from the driver") {
+  const Runtime runtime;
+  CHECK(runtime.devices().size() == 5);
+  for (const int index : {0, 1}) {
+    const UsingDevice current(index);
+    CHECK(runtime.device().name() == fmt::format("{}:{}", vendor, index));
+    CHECK(runtime.device().plan(Reduce{.type = f32}).binary().target().name() ==
+          double_targets.at(static_cast<std::size_t>(index)));
+  }
+  CHECK_ERROR(unknown_device, "the driver reports 2 GPUs", gpu(2));
+}
+
+TEST_CASE_FIXTURE(Watched, "the kernel gets the parameters that its binary declares") {
+  const Device device = gpu();
+  const Scan request{.type = f64,
+                     .block_size = 96,
+                     .items_per_thread = 2,
+                     .params = {{"k", i16}},
+                     .load = "in * k"};
+  const auto plan = device.plan(request);
+  const Buffer data = device.allocate(f64, 1000);
+  const Buffer scratch = device.allocate(u8, plan.scratch_bytes({.count = 1000}) + 1);
+  const View odd = scratch.view().slice(1, scratch.view().count() - 1);
+  plan.run({.in = data,
+            .out = data,
+            .init = 2.5,
+            .with = {{"k", -7}},
+            .scratch = {odd.data(), odd.count()}});
+
+  REQUIRE(log.launches.size() == 1);
+  const doubles::Launch& launch = log.launches[0];
+  const detail::ParameterLayout layout =
+      detail::Engine({}).program(Request(request).json(), device.target())->layout;
+  CHECK(launch.kernel == "pj_scan");
+  CHECK(launch.blocks == 6);
+  CHECK(launch.threads == 96);
+  CHECK(launch.parameters.size() == layout.size);
+  CHECK(parameter_at<void*>(launch, layout.inputs) == data.view().data());
+  CHECK(parameter_at<std::int16_t>(launch, layout.params[0] + 8) == -7);
+  CHECK(parameter_at<double>(launch, layout.init + 8) == 2.5);
+  const auto head = parameter_at<abi::Launch>(launch, 0);
+  CHECK(head.count == 1000);
+  // A counter, and two words for each of six tiles.
+  CHECK(std::count(head.scratch, head.scratch + 13, 0) == 13);
+}
+
+TEST_CASE_FIXTURE(Watched, "a run only enqueues, and no more than it must") {
+  const Device device = gpu();
+  const UsingDevice current(0);
+  const Stream stream = make_stream();
+  const Buffer data = device.allocate(f32, 1000000);
+  const Buffer scratch = device.allocate(u8, 100000);
+  const View few = data.view().slice(0, 1000);
+  const std::size_t allocations = log.allocations.size();
+  for (const auto& plan :
+       {device.plan(Request(Reduce{.type = f32})), device.plan(Request(Scan{.type = f32}))}) {
+    CHECK(work_of([&] { plan.run({.in = few, .out = few}, stream); }) == "launch ");
+    CHECK(work_of([&] { plan.run({.in = data, .out = data, .scratch = scratch}, stream); }) ==
+          "zero launch ");
+    CHECK(work_of([&] { plan.run({.in = data, .out = data}, stream); }) ==
+          "borrow zero launch return ");
+    CHECK(log.launches.back().stream == stream.handle);
+  }
+  CHECK(log.launches[1].blocks ==
+        2 * doubles::multiprocessors * doubles::blocks_per_multiprocessor);
+  CHECK(log.allocations.size() == allocations);
+  CHECK(work_of([&] {
+          device.plan(Scan{.type = f32}).run({.in = data, .out = data, .count = 0});
+        }).empty());
+}
+
+TEST_CASE_FIXTURE(Watched, "a plan runs on its own device, whichever is current") {
+  const Buffer data = gpu(1).allocate(i32, 100000);
+  const UsingDevice current(0);
+  const std::uintptr_t before = thread_state();
+  gpu(1).plan(Scan{.type = i32}).run({.in = data, .out = data});
+  CHECK(log.launches.at(0).device == 1);
+  CHECK(thread_state() == before);
+}
+
+TEST_CASE_FIXTURE(Watched, "more tiles than a grid can have") {
+  const auto plan = gpu().plan(Transform{.type = i64,
+                                         .block_size = 64,
+                                         .items_per_thread = 1,
+                                         .inputs = no_inputs,
+                                         .load = "i",
+                                         .store = "(void)v"});
+  plan.run({.count = std::int64_t{1} << 40});
+  CHECK(parameter_at<abi::Launch>(log.launches.at(0), 0).count == std::int64_t{1} << 40);
+}
+
+TEST_CASE_FIXTURE(Watched, "a failing call is named, and leaves nothing behind") {
+  const Device device = gpu(1);
+  const auto plan = device.plan(Scan{.type = i32});
+  const Buffer data = device.allocate(i32, 100000);
+  const std::size_t allocations = log.allocations.size();
+  const std::uintptr_t before = thread_state();
+  const std::string launch =
+      std::string_view(vendor) == "cuda" ? "cuLaunchKernel" : "hipModuleLaunchKernel";
+  log.sabotage = launch;
+  CHECK_ERROR(out_of_memory, launch + " failed", plan.run({.in = data, .out = data}));
+  CHECK(log.allocations.size() == allocations);
+  CHECK(thread_state() == before);
+}
+
+TEST_CASE_FIXTURE(Watched, "the double does refuse what the vendor forbids") {
+  const Device device = gpu();
+  const auto plan = device.plan(Scan{.type = i32});
+  const Buffer data = device.allocate(i32, 100000);
+  const UsingDevice current(1);
+  const Stream foreign = make_stream();
+  CHECK_ERROR(device_failed, "failed", plan.run({.in = data, .out = data}, foreign));
+  capture(foreign,
+          [&] { CHECK_ERROR(device_failed, "Synchronize failed", data.read<std::int32_t>()); });
+  std::vector<std::uint8_t> on_host(100000);
+  CHECK_ERROR(device_failed, "Memset",
+              plan.run({.in = data, .out = data, .scratch = {on_host.data(), on_host.size()}}));
+  CHECK(std::exchange(log.violations, {}).size() == 3);
+}
+
+TEST_SUITE_END();
+
+// These also run on a real GPU, where their results are checked as well.
+TEST_SUITE_BEGIN("driver");
+
+TEST_CASE("a run can be captured in a graph, with and without scratch") {
+  const Device device = gpu();
+  const UsingDevice current(0);
+  const Stream stream = make_stream();
+  constexpr std::int64_t count = 3000000;
+  const auto scan = device.plan(Scan{.type = i64});
+  const auto reduce = device.plan(Reduce{.type = i64, .op = "max"});
+  Buffer in = device.allocate(i64, count);
+  const Buffer sums = device.allocate(i64, count);
+  const Buffer peak = device.allocate(i64, 1);
+  const Buffer scratch = device.allocate(u8, scan.scratch_bytes({.count = count}));
+
+  const auto replay = capture(stream, [&] {
+    CHECK_NOTHROW(scan.run({.in = in, .out = sums, .scratch = scratch}, stream));
+    CHECK_NOTHROW(reduce.run({.in = sums, .out = peak}, stream));
+  });
+  for (const std::int64_t item : {1, 5}) {
+    in.write(std::vector<std::int64_t>(count, item));
+    replay();
+    device.synchronize(stream);
+    if (model() == nullptr) CHECK(peak.read<std::int64_t>()[0] == item * count);
+  }
+}
+
+TEST_CASE("threads share a plan, and keep their own state") {
+  const Device device = gpu();
+  const auto plan = device.plan(Scan{.type = i32});
+  std::vector<std::jthread> threads;
+  threads.reserve(8);
+  for (int t = 0; t < 8; ++t) {
+    threads.emplace_back([&, t] {
+      const std::uintptr_t before = thread_state();
+      const Buffer in = device.upload(std::vector<std::int32_t>(1000000, t));
+      const Buffer out = device.allocate(i32, 1000000);
+      plan.run({.in = in, .out = out});
+      CHECK(thread_state() == before);
+      const UsingDevice current(0);
+      const Stream stream = make_stream();
+      device.synchronize();
+      for (int round = 0; round < 50; ++round)
+        plan.run({.in = in, .out = out, .init = round}, stream);
+      device.synchronize(stream);
+      if (model() == nullptr) CHECK(out.read<std::int32_t>().back() == 49 + 1000000 * t);
+    });
+  }
+}
+
+TEST_SUITE_END();
+
+}  // namespace primjit::testing

@@ -1,0 +1,32 @@
+// Compiles only if our tables and constants agree with NVIDIA's headers.
+#include <cuda.h>
+#include <nvrtc.h>
+
+#include "runtime/backends/cuda/api.hpp"
+#include "runtime/compilers/nvrtc/api.hpp"
+#include "tests/drivers/abi_check.hpp"
+
+using namespace primjit::detail;
+
+PRIMJIT_CUDA_FUNCTIONS(PRIMJIT_CHECK_FUNCTION)
+PRIMJIT_NVRTC_FUNCTIONS(PRIMJIT_CHECK_FUNCTION)
+
+// The header renames a function that has a newer version, and we must bind that one.
+#define SPELLING(name) #name
+#define CHECK_CURRENT(Result, name, parameters) \
+  static_assert(std::string_view(#name) == SPELLING(name));
+PRIMJIT_CUDA_FUNCTIONS(CHECK_CURRENT)
+
+static_assert(cuda::error_out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
+static_assert(cuda::error_no_device == CUDA_ERROR_NO_DEVICE);
+static_assert(cuda::attribute_max_grid_x == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
+static_assert(cuda::attribute_multiprocessors == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+static_assert(cuda::attribute_major == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+static_assert(cuda::attribute_minor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+static_assert(cuda::attribute_has_pools == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
+static_assert(pool_release_threshold_attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
+static_assert(PoolProperties{}.allocation_type == CU_MEM_ALLOCATION_TYPE_PINNED);
+static_assert(PoolProperties{}.location_type == CU_MEM_LOCATION_TYPE_DEVICE);
+static_assert(offsetof(PoolProperties, location) == offsetof(CUmemPoolProps, location.id));
+static_assert(nvrtc::error_invalid_option == NVRTC_ERROR_INVALID_OPTION);
+static_assert(nvrtc::error_builtin_operation == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE);

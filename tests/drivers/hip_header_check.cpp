@@ -1,0 +1,45 @@
+// Compiles only if our tables and constants agree with AMD's headers.
+#include <amd_comgr.h>
+#include <hip/hip_runtime_api.h>
+#include <hip/hiprtc.h>
+
+#include "runtime/backends/hip/api.hpp"
+#include "runtime/compilers/hiprtc/api.hpp"
+#include "tests/drivers/abi_check.hpp"
+
+using namespace primjit::detail;
+
+namespace hip_check {
+
+// The header adds C++ overloads to these; the casts pick the C functions, if they exist.
+using Malloc = decltype(*static_cast<hipError_t (*)(void**, size_t)>(hipMalloc));
+using MallocFromPool =
+    decltype(*static_cast<hipError_t (*)(void**, size_t, hipMemPool_t, hipStream_t)>(
+        hipMallocFromPoolAsync));
+
+struct Check {
+  static std::remove_reference_t<Malloc> hipMalloc;
+  static std::remove_reference_t<MallocFromPool> hipMallocFromPoolAsync;
+#if HIP_VERSION_MAJOR >= 6
+  static_assert(offsetof(hip::DeviceProperties, architecture) ==
+                offsetof(hipDeviceProp_tR0600, gcnArchName));
+#else
+  // Older headers lack this one, and so cannot vouch for it.
+  static hipError_t hipGetDevicePropertiesR0600(hip::DeviceProperties*, int);
+#endif
+  PRIMJIT_HIP_FUNCTIONS(PRIMJIT_CHECK_FUNCTION)
+};
+
+}  // namespace hip_check
+
+PRIMJIT_HIPRTC_FUNCTIONS(PRIMJIT_CHECK_FUNCTION)
+PRIMJIT_COMGR_FUNCTIONS(PRIMJIT_CHECK_FUNCTION)
+
+static_assert(hip::error_out_of_memory == hipErrorOutOfMemory);
+static_assert(hip::error_no_device == hipErrorNoDevice);
+static_assert(hip::attribute_multiprocessors == hipDeviceAttributeMultiprocessorCount);
+static_assert(hip::attribute_has_pools == hipDeviceAttributeMemoryPoolsSupported);
+static_assert(pool_release_threshold_attribute == hipMemPoolAttrReleaseThreshold);
+static_assert(PoolProperties{}.allocation_type == hipMemAllocationTypePinned);
+static_assert(PoolProperties{}.location_type == hipMemLocationTypeDevice);
+static_assert(offsetof(PoolProperties, location) == offsetof(hipMemPoolProps, location.id));

@@ -1,0 +1,104 @@
+// What the two driver doubles share: two GPUs that run nothing, but hold callers to the rules that
+// the vendors document, and keep a log.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace primjit::doubles {
+
+inline constexpr int device_count = 2;
+inline constexpr int multiprocessors = 10;
+inline constexpr int blocks_per_multiprocessor = 4;
+
+/// As the binary itself describes it.
+struct Kernel {
+  std::string name;
+  std::size_t parameter_bytes = 0;
+  unsigned max_threads = 1024;
+};
+
+struct Module {
+  std::string architecture;
+  std::vector<Kernel> kernels;
+};
+
+Module read_cubin(const void* image);
+Module read_code_object(const void* image);
+
+struct Stream {
+  int device = 0;
+  bool capturing = false;
+};
+
+struct Launch {
+  std::string kernel;
+  int device;
+  unsigned blocks;
+  unsigned threads;
+  const void* stream;
+  std::string parameters;
+};
+
+/// Thrown within a double; the entry point turns it into a status.
+struct Violation {
+  std::string rule;
+};
+
+void require(bool condition, const char* rule);
+
+struct Model {
+  std::mutex mutex;
+  /// The entry points that did something, in order.
+  std::vector<std::string> calls;
+  std::vector<std::string> violations;
+  std::vector<Launch> launches;
+  /// The entry point that is to fail once, with "out of memory".
+  std::string sabotage;
+
+  std::list<Module> modules;
+  std::list<Stream> streams;
+  std::map<const char*, std::vector<char>> allocations;
+
+  /// Runs one entry point. Both vendors have 1 for an invalid value and 2 for no memory.
+  template <class Status, class Body>
+  Status enter(const char* name, Body body) {
+    const std::lock_guard lock(mutex);
+    calls.emplace_back(name);
+    if (sabotage == name) {
+      sabotage.clear();
+      return static_cast<Status>(2);
+    }
+    try {
+      body();
+      return static_cast<Status>(0);
+    } catch (const Violation& violation) {
+      violations.push_back(name + (": " + violation.rule));
+      return static_cast<Status>(1);
+    }
+  }
+
+  /// For whatever synchronises, allocates or loads.
+  void forbid_capture() const;
+  /// Null is the default stream.
+  void check_stream(const void* handle, int device);
+  Stream& stream(const void* handle);
+
+  void* allocate(std::size_t bytes);
+  void release(const void* memory);
+  /// Returns `memory`, if all of it is within one allocation.
+  void* range(const void* memory, std::size_t bytes);
+
+  static const Kernel& find_kernel(const Module& module, const char* name);
+  void launch(const Kernel& kernel, int device, unsigned blocks, unsigned threads, const void* on,
+              void** parameters);
+};
+
+}  // namespace primjit::doubles
+
+/// A real driver does not export this.
+extern "C" primjit::doubles::Model& primjit_double_model();

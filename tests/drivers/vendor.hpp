@@ -1,0 +1,32 @@
+// What the tests of both executors need from a driver, in the vendor's own calls.
+#pragma once
+
+#include "tests/common/testing.hpp"
+#include "tests/drivers/model.hpp"
+
+namespace primjit::testing {
+
+/// `cuda` or `hip`, and the targets of the double's two devices.
+extern const char* const vendor;
+extern const std::array<const char*, 2> double_targets;
+
+/// Makes `device` the calling thread's for its lifetime, as an application would.
+class UsingDevice {
+ public:
+  explicit UsingDevice(int device);
+  UsingDevice(const UsingDevice&) = delete;
+  UsingDevice& operator=(const UsingDevice&) = delete;
+  ~UsingDevice();
+};
+
+/// Identifies the calling thread's context or device.
+std::uintptr_t thread_state();
+Stream make_stream();
+/// Captures what `enqueue` does on `stream`, and returns what replays it.
+std::function<void()> capture(Stream stream, const std::function<void()>& enqueue);
+
+/// Null under a real driver.
+doubles::Model* model();
+Device gpu(int index = 0);
+
+}  // namespace primjit::testing

@@ -1,0 +1,110 @@
+#include <unistd.h>
+
+#include <csignal>
+
+#include "support/text.hpp"
+#include "tests/common/testing.hpp"
+
+namespace primjit::testing {
+namespace {
+
+using namespace std::chrono_literals;
+namespace fs = std::filesystem;
+
+Reduce with_preamble(std::string preamble) {
+  return {.type = i32, .preamble = std::move(preamble)};
+}
+
+std::vector<pid_t> children_of(pid_t parent) {
+  std::vector<pid_t> children;
+  for (const auto& task : fs::directory_iterator("/proc/" + std::to_string(parent) + "/task")) {
+    const std::string list = detail::read_file(task.path() / "children");
+    for (const std::string_view word : detail::split(list, ' ')) {
+      children.push_back(static_cast<pid_t>(detail::parse_integer(word).value_or(0)));
+    }
+  }
+  return children;
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("workers");
+
+TEST_CASE("a compiler that crashes is an error, and the next compile works") {
+  Sandbox sandbox;
+  const Runtime runtime = sandbox.runtime();
+  for (const char* target : {"cpu", "gfx942"}) {
+    if (!can_compile(target)) continue;
+    const std::size_t before = sandbox.stored_entries();
+    CHECK_ERROR(compiler_crashed, "was killed by signal",
+                runtime.compile(with_preamble("#pragma clang __debug crash"), Target(target)));
+    CHECK(sandbox.stored_entries() == before);
+    CHECK(runtime.compile(with_preamble(""), Target(target)).origin() == Origin::compiled);
+  }
+}
+
+TEST_CASE("a compiler that passes a limit is stopped") {
+  Sandbox sandbox;
+  // Each level of macros multiplies the tokens that the compiler must hold by ten.
+  std::string bomb = "#define X0 1,\n";
+  for (int level = 1; level <= 10; ++level) {
+    bomb += "#define X" + std::to_string(level);
+    for (int k = 0; k < 10; ++k) bomb += " X" + std::to_string(level - 1);
+    bomb += '\n';
+  }
+  bomb += "const int all[] = {X10};";
+  for (const char* target : {"cpu", "sm_90", "gfx942"}) {
+    if (!can_compile(target)) continue;
+    CHECK_ERROR(
+        compiler_limit, "time limit of 0.3 s",
+        sandbox.runtime({.compile_timeout = 300ms}).compile(with_preamble(bomb), Target(target)));
+    CHECK_ERROR(compiler_limit, "memory limit of 300.0 MiB",
+                sandbox.runtime({.compile_memory = 300U << 20})
+                    .compile(with_preamble(bomb), Target(target)));
+  }
+  CHECK(sandbox.stored_entries() == 0);
+  CHECK(children_of(getpid()).empty());
+}
+
+TEST_CASE("a worker is kept between compiles, and replaced if it dies while idle") {
+  const Runtime runtime({.use_store = false});
+  CHECK(children_of(getpid()).empty());
+  runtime.compile(Reduce{.type = i8}, Target("cpu"));
+  const std::vector<pid_t> first = children_of(getpid());
+  runtime.compile(Reduce{.type = i16}, Target("cpu"));
+  REQUIRE(first.size() == 1);
+  CHECK(children_of(getpid()) == first);
+
+  kill(first[0], SIGKILL);
+  detail::wait_for(first[0]);
+  CHECK(runtime.compile(Reduce{.type = i32}, Target("cpu")).origin() == Origin::compiled);
+}
+
+TEST_CASE("a missing compiler says where it was looked for") {
+  Sandbox sandbox;
+  const Reduce request{.type = f32};
+  CHECK_ERROR(compiler_missing, "PRIMJIT_NVRTC to the library. Tried:\n  /no/such/libnvrtc.so",
+              sandbox.runtime({.nvrtc = "/no/such/libnvrtc.so"}).compile(request, Target("sm_90")));
+  CHECK_ERROR(compiler_missing, sandbox.path("") + "/libhiprtc.so.6",
+              sandbox.runtime({.hiprtc = sandbox.path("")}).compile(request, Target("gfx942")));
+  CHECK_ERROR(compiler_missing, "cannot load NVRTC",
+              sandbox.runtime({.nvrtc = sandbox.write("libnvrtc.so.13", "not a library")})
+                  .compile(request, Target("sm_90")));
+  CHECK(sandbox.stored_entries() == 0);
+}
+
+TEST_CASE("hiprtc works without a usable TMPDIR, and leaves nothing in one") {
+  if (!can_compile("gfx942")) return;
+  const Sandbox sandbox;
+  const Strings compile{"compile", "reduce", "--type", "f32", "--target", "gfx942"};
+  CHECK(sandbox.primjit(compile, {"TMPDIR=/no/such/folder"}).status == 0);
+  fs::create_directory(sandbox.path("tmp"));
+  Strings crash = compile;
+  crash.insert(crash.end(), {"--preamble", "#pragma clang __debug crash"});
+  CHECK_HAS(sandbox.primjit(crash, {"TMPDIR=" + sandbox.path("tmp")}).errors, "crashed");
+  CHECK(fs::is_empty(sandbox.path("tmp")));
+}
+
+TEST_SUITE_END();
+
+}  // namespace primjit::testing
