@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# Sourced by tools/dev, which sets $build. Each function does nothing if its things are there.
+
+toolchains=${PRIMJIT_DEV_TOOLCHAINS:-${XDG_CACHE_HOME:-$HOME/.cache}/primjit-dev}
+cuda_headers=
+
+fail() {
+  echo "tools/dev: $*" >&2
+  exit 1
+}
+
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "tools/dev: this is not Debian, so please see to the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() sudo=()
+  for package in "$@"; do
+    if [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) != *"ok installed" ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+    sudo=(sudo)
+  fi
+  echo "Installing ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build_tools() {
+  install_packages ca-certificates ccache cmake g++ ninja-build pkg-config \
+    doctest-dev libboost-context-dev libcli11-dev libfmt-dev libsqlite3-dev libtbb-dev \
+    libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev \
+    libclang-19-dev libclang-cpp19-dev liblld-19-dev llvm-19 llvm-19-dev
+}
+
+# provide NAME FILE WHAT PACKAGE...: makes sure that the conda environment NAME has FILE. If it
+# cannot, it says WHAT is left out and returns 1; in CI it fails.
+provide() {
+  local prefix=$toolchains/$1 file=$2 what=$3 conda
+  shift 3
+  [[ -e $prefix/$file ]] && return
+  if conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    echo "Installing $* into $prefix"
+    rm -rf "$prefix"
+    "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+      "$@" >/dev/null && return
+  fi
+  echo "tools/dev: left out: $what. To get it, install micromamba or conda and run this again;" \
+    "it then takes $* from conda-forge." >&2
+  [[ -z ${CI:-} ]] || fail "CI needs every compiler"
+  return 1
+}
+
+# The library looks in lib/primjit first, so links there need no environment variable.
+install_vendor_compilers() {
+  local links=${build:?}/lib/primjit toolkit=${CUDA_HOME:-/usr/local/cuda} cuda
+  cuda=targets/$(uname -m | sed s/aarch64/sbsa/)-linux
+  mkdir -p "$links"
+  if compgen -G "$toolkit/lib64/libnvrtc.so.1[23]" >/dev/null; then
+    cuda_headers=$toolkit/include
+  elif provide nvrtc "$cuda/lib/libnvrtc.so.13" "NVRTC, and with it the NVIDIA targets" \
+    cuda-version=13.0 cuda-nvrtc-dev cuda-cudart-dev cuda-cccl cuda-crt; then
+    ln -sfn "$toolchains/nvrtc/$cuda/lib" "$links/nvrtc"
+    # shellcheck disable=SC2034  # For tools/dev.
+    cuda_headers=$toolchains/nvrtc/$cuda/include
+  fi
+  if ! command -v nvdisasm >/dev/null && [[ ! -x $toolkit/bin/nvdisasm ]] &&
+    provide nvdisasm bin/nvdisasm "nvdisasm, for --emit asm on NVIDIA targets" cuda-nvdisasm=13.0; then
+    ln -sfn "$toolchains/nvdisasm/bin/nvdisasm" "$links/nvdisasm"
+  fi
+  if ! compgen -G "${ROCM_PATH:-/opt/rocm}/lib/libhiprtc.so.[67]" >/dev/null &&
+    provide rocm lib/libhiprtc.so.6 "hiprtc, and with it the AMD targets" hip-runtime-amd=6.3.3; then
+    ln -sfn "$toolchains/rocm/lib" "$links/hiprtc"
+  fi
+}

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# make_kit.sh BUILD: gathers BUILD/kit from what has been built.
+set -euo pipefail
+
+build=$1
+kit=$build/kit
+rm -rf "$kit"
+mkdir -p "$kit/bin" "$kit/lib"
+for program in primjit primjit-worker primjit-bench primjit-bench-probe primjit-bench-gpu \
+  primjit-cuda-tests; do
+  cp "$build/bin/$program" "$kit/bin"
+  # The host brings its own C and C++ runtimes, and of course the driver.
+  ldd "$build/bin/$program" | awk '$3 ~ /^\// && $1 !~ /^lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|cuda)\.so/ { print $3 }' |
+    xargs -r cp -t "$kit/lib"
+done
+for file in "$kit"/bin/* "$kit"/lib/*; do
+  strip "$file"
+  # shellcheck disable=SC2016  # The loader expands it.
+  patchelf --set-rpath '$ORIGIN/../lib' "$file"
+done
+cp "$(dirname "$0")/run_kit.sh" "$kit/run"
+
+megabytes=$(du -sm "$kit" | cut -f1)
+if ((megabytes >= 50)); then
+  echo "The kit has $megabytes MB, and must stay under 50." >&2
+  exit 1
+fi
+echo "$kit has $megabytes MB. Copy it to the GPU host, and there start: kit/run [LOG_FOLDER]"

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# tidy.sh BUILD: clang-tidy on every file that was built, and on the templates.
+set -euo pipefail
+
+build=$1
+root=$(cd "$(dirname "$0")/../.." && pwd)
+tidy=(clang-tidy-19 --quiet)
+
+# Templates are only code once a request instantiates them.
+generated=$build/tidy
+rm -rf "$generated"
+mkdir -p "$generated"
+ln -s "$root/templates" "$generated/primjit"
+everything='int2 p{}; atomicMax(&p.x, INT32_MAX); return sqrt(in) * f16(1) + bf16(1) + abs(c64(1));'
+number=0
+for target in sim32 cpu; do
+  for request in 'reduce' 'reduce --op a+b' 'scan' 'scan --determinism none --reverse' 'transform'; do
+    # shellcheck disable=SC2086  # The request is several words.
+    "$build/bin/primjit" compile $request --type f32 --load "$everything" --target $target \
+      --emit source >"$generated/$((++number)).cpp"
+  done
+done
+"${tidy[@]}" "--config-file=$root/templates/.clang-tidy" "$generated"/*.cpp -- \
+  -std=c++20 -nostdinc "-I$generated" -DPJ_WARP_SIZE=32 2> >(grep -v ' generated\.$' >&2)
+
+sed -n 's/^  "file": "\(.*\.cpp\)",\?$/\1/p' "$build/compile_commands.json" | grep -v "^$build/" |
+  sort -u | xargs -d '\n' -n 1 -P "$(nproc)" "${tidy[@]}" -p "$build" \
+  --extra-arg=-Wno-unknown-warning-option 2> >(grep -v ' generated\.$' >&2)
+echo "clang-tidy found nothing"
