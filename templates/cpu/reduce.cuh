@@ -24,7 +24,7 @@ PJ_INLINE typename Job::Value fold(const Job& job, i64 i, i64 end) {
     for (int k = 0; k < lanes; ++k) lane[k] = job.load(i + k);
     i += lanes;
     // Two halves in step: a core fetches faster from two places than from one.
-    const i64 apart = (end - i) / (2 * lanes) * lanes;
+    const i64 apart = (end - i) / lanes / 2 * lanes;
     for (const i64 middle = i + apart; i < middle; i += lanes) {
       PJ_VECTORIZE
       for (int k = 0; k < lanes; ++k) {

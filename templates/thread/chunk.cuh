@@ -9,7 +9,7 @@ namespace primjit::thread {
 template <class T, int Items>
 inline constexpr int chunk_items = [] {
   int count = 1;
-  while (2 * count * sizeof(T) <= 16 && Items % (2 * count) == 0) count *= 2;
+  while (sizeof(T) * count <= 8 && Items % (2 * count) == 0) count *= 2;
   return count;
 }();
 

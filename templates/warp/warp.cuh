@@ -14,8 +14,8 @@ struct Warp {
   /// No warp has more lanes, and the first has exactly so many.
   static constexpr int max_lanes = lesser(Threads, size);
 
-  PJ_INLINE static int index() { return static_cast<u32>(platform::thread_index()) / size; }
-  PJ_INLINE static int lane() { return static_cast<u32>(platform::thread_index()) % size; }
+  PJ_INLINE static int index() { return platform::thread_index() >> (size == 64 ? 6 : 5); }
+  PJ_INLINE static int lane() { return platform::thread_index() & (size - 1); }
 
   PJ_INLINE static platform::LaneMask members() {
     constexpr platform::LaneMask all = ~platform::LaneMask{0};

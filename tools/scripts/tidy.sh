@@ -15,9 +15,10 @@ everything='int2 p{}; atomicMax(&p.x, INT32_MAX); return sqrt(in) * f16(1) + bf1
 number=0
 for target in sim32 cpu; do
   for request in 'reduce' 'reduce --op a+b' 'scan' 'scan --determinism none --reverse' 'transform'; do
+    number=$((number + 1))
     # shellcheck disable=SC2086  # The request is several words.
     "$build/bin/primjit" compile $request --type f32 --load "$everything" --target $target \
-      --emit source >"$generated/$((++number)).cpp"
+      --emit source >"$generated/$number.cpp"
   done
 done
 "${tidy[@]}" "--config-file=$root/templates/.clang-tidy" "$generated"/*.cpp -- \
