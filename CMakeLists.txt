@@ -4,6 +4,7 @@ project(primjit VERSION 0.1.0 LANGUAGES C CXX
 
 option(PRIMJIT_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(PRIMJIT_WITH_LLVM "Build the compiler for the cpu and simulator targets" ON)
+set(PRIMJIT_SANITIZE "" CACHE STRING "For -fsanitize, such as thread or address,undefined")
 option(PRIMJIT_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -30,11 +31,13 @@ find_package(PkgConfig REQUIRED)
 find_package(SQLite3 3.35 REQUIRED)
 find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 # Only the GPU benchmark and the real-driver tests use nvcc, and only where there is one.
-if(PRIMJIT_BUILD_TESTS)
+if(PRIMJIT_BUILD_TESTS AND NOT PRIMJIT_SANITIZE)
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
@@ -57,6 +60,11 @@ target_compile_options(primjit_options INTERFACE
   "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${PRIMJIT_WERROR}>>:--Werror=all-warnings>")
 # GCC 12 sees overlapping copies in string concatenation that are not there (its bug 105651).
 target_compile_options(primjit_options INTERFACE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
+
+if(PRIMJIT_SANITIZE)
+  add_compile_options(-fsanitize=${PRIMJIT_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${PRIMJIT_SANITIZE})
+endif()
 
 # primjit_layer(NAME SOURCES file... USES target...): one layer, as the static library primjit_NAME.
 function(primjit_layer name)

@@ -1,3 +1,5 @@
 primjit_layer(cache
-  SOURCES digest.cpp entry.cpp key_locks.cpp sqlite.cpp store.cpp
-  USES primjit_support SQLite::SQLite3 PkgConfig::xxhash PkgConfig::zstd)
+  SOURCES bundle.cpp digest.cpp entry.cpp entry_table.cpp key_locks.cpp placement.cpp recorder.cpp
+          redis.cpp remote.cpp sqlite.cpp store.cpp tally.cpp
+  USES primjit_support PkgConfig::hiredis PkgConfig::sodium PkgConfig::xxhash PkgConfig::zstd
+       SQLite::SQLite3)

@@ -28,12 +28,13 @@ Digest checksum_of(const Entry& entry) {
 
 }  // namespace
 
-void Entry::seal(std::string_view content) {
+void Entry::compress(std::string_view content) {
   blob.resize(ZSTD_compressBound(content.size()));
   blob.resize(check(
       ZSTD_compress(blob.data(), blob.size(), content.data(), content.size(), compression_level)));
-  checksum = checksum_of(*this);
 }
+
+void Entry::seal() { checksum = checksum_of(*this); }
 
 bool Entry::intact() const { return checksum == checksum_of(*this); }
 

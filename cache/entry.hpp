@@ -8,21 +8,23 @@
 namespace primjit::detail {
 
 struct Entry {
-  Digest key;
+  Digest key{};
   /// The fingerprint of the compiler. Entries of one key by different compilers live side by side.
-  Digest compiler;
-  Digest request_id;
-  std::string target;
-  std::string request;
+  Digest compiler{};
+  /// So do those of different requests that come to one key, since bundles are searched by request.
+  Digest request_id{};
+  std::string target{};
+  std::string request{};
   /// Covers every other member, so a blob that ends up in the wrong row is caught as well.
   Digest checksum{};
   /// One zstd frame.
   std::string blob{};
 
-  /// Sets `blob` and `checksum`; the other members must be final.
-  void seal(std::string_view content);
+  void compress(std::string_view content);
+  /// Sets `checksum`; the other members must be final.
+  void seal();
   bool intact() const;
-  /// What was sealed. Needs `intact`.
+  /// What was compressed. Only for a blob that has passed its checksum or MAC.
   std::string content() const;
 };
 

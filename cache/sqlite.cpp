@@ -1,5 +1,6 @@
 #include "cache/sqlite.hpp"
 
+#include <fmt/core.h>
 #include <sqlite3.h>
 
 namespace primjit::detail {
@@ -18,6 +19,12 @@ void check(sqlite3* database, int status) {
     case SQLITE_LOCKED:
     case SQLITE_PROTOCOL:
       throw DatabaseError(Cause::busy, sqlite3_errmsg(database));
+    case SQLITE_READONLY:
+      // The extended codes are about side files and recovery, not about the database itself.
+      throw DatabaseError(
+          sqlite3_extended_errcode(database) == SQLITE_READONLY ? Cause::read_only : Cause::other,
+          sqlite3_errmsg(database));
+    case SQLITE_CONSTRAINT:
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
     // Our statements are fixed, so the generic error means that a table or column is gone.
@@ -80,15 +87,34 @@ void Statement::bind(int index, Blob blob) {
 
 Database::Database(const std::filesystem::path& path, Mode mode)
     : handle_(nullptr, sqlite3_close_v2) {
-  const int flags =
-      SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == Mode::create ? SQLITE_OPEN_CREATE : 0);
+  std::string uri = "file:";
+  for (const char c : std::filesystem::absolute(path).string()) {
+    const bool special = c == '%' || c == '?' || c == '#' || (c == '/' && uri.ends_with('/'));
+    uri += special ? fmt::format("%{:02x}", static_cast<int>(c)) : std::string(1, c);
+  }
+  constexpr std::array options{"?mode=rw", "?mode=rwc", "?mode=ro&immutable=1"};
+  uri += options[static_cast<std::size_t>(mode)];
   sqlite3* database = nullptr;
-  // An absolute path cannot be mistaken for a `file:` URI.
-  const int status =
-      sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &database, flags, nullptr);
+  const int status = sqlite3_open_v2(
+      uri.c_str(), &database,
+      SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(database);
+  if (status == SQLITE_CANTOPEN) {
+    throw DatabaseError(DatabaseError::Cause::other,
+                        std::generic_category().message(sqlite3_system_errno(database)));
+  }
   check(database, status);
-  sqlite3_busy_timeout(database, busy_timeout_ms);
+  wait_when_busy(true);
+}
+
+void Database::wait_when_busy(bool wait) {
+  sqlite3_busy_timeout(handle_.get(), wait ? busy_timeout_ms : 0);
+}
+
+void Database::check_integrity() {
+  Statement report = query("PRAGMA integrity_check(1)");
+  if (report.step() && report.bytes(0) != "ok")
+    throw DatabaseError(DatabaseError::Cause::damaged, std::string(report.bytes(0)));
 }
 
 void Database::script(const char* sql) {

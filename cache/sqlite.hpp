@@ -17,7 +17,7 @@ namespace primjit::detail {
 /// A failure of SQLite or of what it returned.
 class DatabaseError : public Error {
  public:
-  enum class Cause { busy, damaged, other };
+  enum class Cause { busy, damaged, read_only, other };
 
   DatabaseError(Cause cause, const std::string& message)
       : Error(ErrorCode::io, message), cause_(cause) {}
@@ -58,7 +58,8 @@ class Statement {
 /// One connection, for one thread at a time.
 class Database {
  public:
-  enum class Mode { existing, create };
+  /// `immutable` reads with no locks and no side files.
+  enum class Mode { existing, create, immutable };
 
   Database(const std::filesystem::path& path, Mode mode);
 
@@ -88,6 +89,11 @@ class Database {
 
   /// Runs several statements that take no values.
   void script(const char* sql);
+
+  /// Throws a `damaged` error unless all pages and indexes are sound.
+  void check_integrity();
+  /// Whether to wait a few seconds for another writer, as is done by default.
+  void wait_when_busy(bool wait);
 
   /// Runs `work` with the write lock, and commits unless it throws.
   template <class Work>

@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <ctime>
 #include <random>
 #include <thread>
 
+#include "cache/placement.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -15,25 +18,18 @@ namespace {
 namespace fs = std::filesystem;
 using Cause = DatabaseError::Cause;
 
-// The application id spells "PJIT".
-constexpr const char* schema = R"sql(
-  CREATE TABLE entries(
-    key BLOB NOT NULL, compiler BLOB NOT NULL, request_id BLOB NOT NULL, target TEXT NOT NULL,
-    request TEXT NOT NULL, checksum BLOB NOT NULL, blob BLOB NOT NULL, PRIMARY KEY(key, compiler));
-  CREATE TABLE fingerprints(files BLOB PRIMARY KEY, contents BLOB NOT NULL) WITHOUT ROWID;
-  PRAGMA application_id = 0x504a4954;
-  PRAGMA user_version = 1;
-)sql";
+// `used` comes before the blob, so that refreshing it touches one page.
+constexpr const char* schema =
+    "CREATE TABLE entries(used INTEGER NOT NULL, " PRIMJIT_ENTRY_DEFINITIONS
+    ", PRIMARY KEY(key, compiler, request_id));"
+    "CREATE INDEX entries_by_use ON entries(used);"
+    "CREATE TABLE fingerprints(files BLOB PRIMARY KEY, contents BLOB NOT NULL, "
+    "checksum BLOB NOT NULL) WITHOUT ROWID";
 
-Entry read_entry(const Statement& row) {
-  return {.key = row.digest(0),
-          .compiler = row.digest(1),
-          .request_id = row.digest(2),
-          .target = std::string(row.bytes(3)),
-          .request = std::string(row.bytes(4)),
-          .checksum = row.digest(5),
-          .blob = std::string(row.bytes(6))};
-}
+/// A hit is a write only if the entry's stamp is older than this.
+constexpr std::int64_t stamp_seconds = 3600;
+
+std::int64_t now() { return std::time(nullptr); }
 
 fs::path generation_file(const fs::path& folder, std::int64_t generation) {
   return folder / fmt::format("store-{}.sqlite", generation);
@@ -68,42 +64,93 @@ void enable_wal(Database& database) {
   }
 }
 
+std::uint64_t live_bytes(Database& database) {
+  return static_cast<std::uint64_t>(
+      (database.integer("PRAGMA page_count") - database.integer("PRAGMA freelist_count")) *
+      database.integer("PRAGMA page_size"));
+}
+
+/// Within a transaction. Returns how many it removed.
+std::int64_t evict_down_to(Database& database, std::uint64_t bytes) {
+  std::int64_t removed = 0;
+  while (live_bytes(database) > bytes &&
+         database.integer("DELETE FROM entries WHERE rowid = (SELECT rowid FROM entries ORDER BY "
+                          "used, rowid LIMIT 1) RETURNING 1") != 0) {
+    ++removed;
+  }
+  return removed;
+}
+
+void give_space_back(Database& database) {
+  database.run("PRAGMA incremental_vacuum");
+  database.run("PRAGMA wal_checkpoint(TRUNCATE)");
+}
+
+/// For writes that only save later work, and so are not worth a wait or a failure.
+void if_convenient(Database& database, const std::function<void()>& write) {
+  database.wait_when_busy(false);
+  try {
+    write();
+  } catch (const DatabaseError& error) {
+    if (error.cause() == Cause::damaged) throw;
+  }
+  database.wait_when_busy(true);
+}
+
 }  // namespace
+
+Digest fingerprint_of(std::span<const fs::path> files) {
+  Hasher contents;
+  for (const fs::path& file : files) contents.add("file", Digest::of_file(file).view());
+  return contents.digest();
+}
+
+void Store::require_trust(const fs::path& path) const {
+  if (const std::string reason = options_.trust_others ? "" : distrust(path); !reason.empty()) {
+    fail(ErrorCode::io, "{}, and a store holds code; make it private, or set PRIMJIT_CACHE_TRUST=1",
+         reason);
+  }
+}
 
 void Store::make_folder() const {
   std::error_code error;
-  if (fs::create_directories(folder_, error)) fs::permissions(folder_, fs::perms::owner_all, error);
-  if (error)
-    fail(ErrorCode::io, "cannot make the folder {}: {}", folder_.string(), error.message());
+  const fs::path folder = folder_.has_filename() ? folder_ : folder_.parent_path();
+  fs::create_directories(folder.parent_path(), error);
+  if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) {
+    fail(ErrorCode::io, "cannot make the folder {}: {}", folder_.string(),
+         error ? error.message() : errno_text());
+  }
+  require_trust(folder_);
 }
 
-void Store::open(Database::Mode mode) {
+void Store::open(Access access) {
   generation_ = 0;
   for_each_file(folder_, [&](const fs::path&, std::int64_t generation) {
     generation_ = std::max(generation_, generation);
   });
   if (generation_ == 0) {
-    if (mode == Database::Mode::existing) return;
+    if (access == Access::read) return;
     make_folder();
     generation_ = 1;
   }
+  const fs::path file = generation_file(folder_, generation_);
+  require_trust(folder_);
+  require_trust(file);
 
-  Database database(generation_file(folder_, generation_), Database::Mode::create);
-  const std::int64_t version = database.integer("PRAGMA user_version");
-  if (version > store_format_version) {
-    throw DatabaseError(Cause::other,
-                        fmt::format("its format version is {}, and this primjit knows only {}",
-                                    version, store_format_version));
-  }
-  // In WAL mode this can lose the last commits in a power cut, but cannot damage the file.
-  database.run("PRAGMA synchronous = NORMAL");
-  if (version == 0) {
+  // In a folder that is read-only, say in a container image, WAL cannot make its side files.
+  const bool frozen = ::access(folder_.c_str(), W_OK) != 0 && ::access(file.c_str(), R_OK) == 0;
+  Database database(file, frozen ? Database::Mode::immutable : Database::Mode::create);
+  if (!check_label(database, FileKind::store)) {
     database.run("PRAGMA auto_vacuum = INCREMENTAL");
     enable_wal(database);
     database.transaction([&] {
-      if (database.integer("PRAGMA user_version") == 0) database.script(schema);
+      if (check_label(database, FileKind::store)) return;
+      database.script(schema);
+      label_file(database, FileKind::store);
     });
   }
+  // In WAL mode this can lose the last commits in a power cut, but cannot damage the file.
+  database.run("PRAGMA synchronous = NORMAL");
   database_ = std::move(database);
 }
 
@@ -118,51 +165,66 @@ void Store::retire_generation() {
   });
 }
 
-void Store::use(Database::Mode mode, const std::function<void(Database&)>& work) {
+void Store::use(Access access, const std::function<void(Database&)>& work) {
   const std::lock_guard lock(mutex_);
   try {
     // The file may have been retired by another process, or deleted by the user.
     std::error_code ignored;
     if (database_ && !fs::exists(generation_file(folder_, generation_), ignored)) database_.reset();
-    if (!database_) open(mode);
+    if (!database_) open(access);
     if (database_) work(*database_);
   } catch (const DatabaseError& error) {
     database_.reset();
-    const bool damaged = error.cause() == Cause::damaged;
+    // SQLite also refuses to write to a file whose header names an unknown journal format.
+    const fs::path file = generation_file(folder_, generation_);
+    const bool damaged = ::access(folder_.c_str(), W_OK) == 0 &&
+                         (error.cause() == Cause::damaged ||
+                          (error.cause() == Cause::read_only && ::access(file.c_str(), W_OK) == 0));
     if (damaged) retire_generation();
-    fail(ErrorCode::io, "{} {}: {}", generation_file(folder_, generation_).string(),
-         damaged ? "was damaged and has been replaced" : "cannot be used", error.what());
+    throw DatabaseError(
+        damaged ? Cause::damaged : Cause::other,
+        fmt::format("{} {}: {}", file.string(),
+                    damaged ? "was damaged and has been replaced" : "cannot be used",
+                    error.what()));
   }
 }
 
-std::optional<Entry> Store::find(const Digest& key,
-                                 const std::function<bool(const Digest&)>& accept) {
-  std::vector<Entry> candidates;
-  use(Database::Mode::existing, [&](Database& database) {
-    Statement rows = database.query("SELECT * FROM entries WHERE key = ? ORDER BY rowid DESC", key);
+std::vector<Entry> Store::find(const Digest& key) {
+  std::vector<Entry> entries;
+  use(Access::read, [&](Database& database) {
+    bool stale = false;
+    Statement rows =
+        database.query("SELECT " PRIMJIT_ENTRY_COLUMNS ", used FROM entries WHERE key = ?", key);
     while (rows.step()) {
-      const Entry& entry = candidates.emplace_back(read_entry(rows));
-      if (entry.key != key || !entry.intact()) {
-        throw DatabaseError(Cause::damaged, "an entry does not match its checksum");
-      }
+      entries.push_back(read_intact_entry(rows));
+      if (entries.back().key != key) throw DatabaseError(Cause::damaged, "its index is wrong");
+      stale = stale || rows.integer(7) < now() - stamp_seconds;
     }
+    if (stale)
+      if_convenient(database,
+                    [&] { database.run("UPDATE entries SET used = ? WHERE key = ?", now(), key); });
   });
-  for (Entry& entry : candidates) {
-    if (accept(entry.compiler)) return std::move(entry);
-  }
-  return std::nullopt;
+  return entries;
 }
 
 void Store::put(const Entry& entry) {
-  use(Database::Mode::create, [&](Database& database) {
-    database.run("INSERT OR REPLACE INTO entries VALUES(?, ?, ?, ?, ?, ?, ?)", entry.key,
-                 entry.compiler, entry.request_id, entry.target, entry.request, entry.checksum,
-                 Blob{entry.blob});
+  use(Access::write, [&](Database& database) {
+    std::int64_t evicted = 0;
+    database.transaction([&] {
+      write_entry(database,
+                  "INSERT OR REPLACE INTO entries(" PRIMJIT_ENTRY_COLUMNS
+                  ", used) VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
+                  entry, now());
+      // A tenth to spare, so that not every write has to evict.
+      if (live_bytes(database) > options_.max_bytes)
+        evicted = evict_down_to(database, options_.max_bytes / 10 * 9);
+    });
+    if (evicted != 0) if_convenient(database, [&] { give_space_back(database); });
   });
 }
 
 void Store::check_writable() {
-  use(Database::Mode::create, [](Database& database) {
+  use(Access::write, [](Database& database) {
     database.transaction([&] { database.run("DELETE FROM entries WHERE key IS NULL"); });
   });
 }
@@ -185,38 +247,59 @@ Digest Store::fingerprint(std::span<const fs::path> files) {
   }
   const Digest known_as = identity.digest();
 
+  const auto checksum = [&](const Digest& contents) {
+    return Hasher().add("files", known_as.view()).add("contents", contents.view()).digest();
+  };
   std::optional<Digest> remembered;
-  use(Database::Mode::existing, [&](Database& database) {
-    Statement row = database.query("SELECT contents FROM fingerprints WHERE files = ?", known_as);
-    if (row.step()) remembered = row.digest(0);
+  use(Access::read, [&](Database& database) {
+    Statement row =
+        database.query("SELECT contents, checksum FROM fingerprints WHERE files = ?", known_as);
+    if (row.step() && row.digest(1) == checksum(row.digest(0))) remembered = row.digest(0);
   });
   if (remembered) return *remembered;
 
-  Hasher contents;
-  for (const fs::path& file : files) contents.add("file", Digest::of_file(file).view());
-  const Digest result = contents.digest();
-  use(Database::Mode::create, [&](Database& database) {
-    database.run("INSERT OR REPLACE INTO fingerprints VALUES(?, ?)", known_as, result);
+  const Digest result = fingerprint_of(files);
+  use(Access::write, [&](Database& database) {
+    if_convenient(database, [&] {
+      database.run("INSERT OR REPLACE INTO fingerprints VALUES(?, ?, ?)", known_as, result,
+                   checksum(result));
+    });
   });
   return result;
 }
 
 void Store::for_each(const std::function<void(const Entry&)>& visit) {
-  use(Database::Mode::existing, [&](Database& database) {
-    Statement rows = database.query("SELECT * FROM entries ORDER BY key, compiler");
+  use(Access::read, [&](Database& database) {
+    Statement rows = database.query("SELECT " PRIMJIT_ENTRY_COLUMNS
+                                    " FROM entries ORDER BY key, compiler, request_id");
     while (rows.step()) visit(read_entry(rows));
   });
 }
 
-std::int64_t Store::clear() {
+void Store::check_integrity() {
+  use(Access::read, [](Database& database) { database.check_integrity(); });
+}
+
+std::int64_t Store::prune(const std::function<bool(const Entry&)>& unwanted,
+                          std::uint64_t max_bytes) {
   std::int64_t removed = 0;
-  use(Database::Mode::existing, [&](Database& database) {
+  use(Access::read, [&](Database& database) {
+    // Judged before the write lock is taken, which other processes would wait for.
+    std::vector<std::pair<std::int64_t, Digest>> doomed;
+    for (Statement rows = database.query("SELECT " PRIMJIT_ENTRY_COLUMNS ", rowid FROM entries");
+         rows.step();) {
+      if (unwanted(read_entry(rows))) doomed.emplace_back(rows.integer(7), rows.digest(5));
+    }
     database.transaction([&] {
-      removed = database.integer("SELECT count(*) FROM entries");
-      database.run("DELETE FROM entries");
+      for (const auto& [row, checksum] : doomed) {
+        removed += database.integer(
+            "DELETE FROM entries WHERE rowid = ? AND (checksum = ? OR length(checksum) != 16) "
+            "RETURNING 1",
+            row, checksum);
+      }
+      removed += evict_down_to(database, max_bytes);
     });
-    database.run("PRAGMA incremental_vacuum");
-    database.run("PRAGMA wal_checkpoint(TRUNCATE)");
+    give_space_back(database);
   });
   return removed;
 }

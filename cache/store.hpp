@@ -1,33 +1,38 @@
-// The local, writable cache: a folder with a SQLite database. docs/cache.md has the format.
+// The local, writable cache: a folder with a SQLite database. docs/formats.md has the format.
 #pragma once
 
 #include <functional>
 #include <optional>
 #include <span>
+#include <vector>
 
-#include "cache/entry.hpp"
+#include "cache/entry_table.hpp"
 #include "cache/key_locks.hpp"
-#include "cache/sqlite.hpp"
 
 namespace primjit::detail {
 
-inline constexpr int store_format_version = 1;
+struct StoreOptions {
+  std::uint64_t max_bytes = std::uint64_t{2} << 30;
+  /// Whether to use a store that another user could have written.
+  bool trust_others = false;
+};
 
 /// Thread-safe. It opens the database on first use, and creates it on the first write. A miss is an
 /// empty result; a fault is an `io` error, after which the next call starts afresh.
 class Store {
  public:
-  explicit Store(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  explicit Store(std::filesystem::path folder, StoreOptions options = {})
+      : folder_(std::move(folder)), options_(options) {}
 
   const std::filesystem::path& folder() const { return folder_; }
 
-  /// The newest entry of `key` that `accept` likes the compiler of. It is intact.
-  std::optional<Entry> find(const Digest& key, const std::function<bool(const Digest&)>& accept);
+  /// The entries of `key`, by any compiler and for any request. They are intact, and count as used.
+  std::vector<Entry> find(const Digest& key);
+  /// Then evicts the least recently used, if the store is over its size.
   void put(const Entry& entry);
 
   /// Throws what a write would.
   void check_writable();
-
   /// See KeyLocks.
   KeyLocks::Held lock(const Digest& key, std::chrono::milliseconds patience);
 
@@ -36,24 +41,34 @@ class Store {
 
   /// Visits all entries by key, intact or not. `visit` must not use the store.
   void for_each(const std::function<void(const Entry&)>& visit);
-  /// Removes all entries, gives their space back, and returns how many there were.
-  std::int64_t clear();
+  /// Throws unless the file's structure is sound.
+  void check_integrity();
+  /// Removes the entries that `unwanted` picks, then the least recently used beyond `max_bytes`,
+  /// and gives their space back. Returns how many went.
+  std::int64_t prune(const std::function<bool(const Entry&)>& unwanted, std::uint64_t max_bytes);
   /// What the folder's database files take up.
   std::uint64_t disk_bytes() const;
 
  private:
-  /// Calls `work` with the open database, unless there is none and `mode` does not create one.
-  void use(Database::Mode mode, const std::function<void(Database&)>& work);
-  void open(Database::Mode mode);
+  enum class Access { read, write };
+
+  /// Calls `work` with the open database, unless there is none to read.
+  void use(Access access, const std::function<void(Database&)>& work);
+  void open(Access access);
   void retire_generation();
   void make_folder() const;
+  void require_trust(const std::filesystem::path& path) const;
 
   std::filesystem::path folder_;
+  StoreOptions options_;
   std::optional<Database> database_;
   std::int64_t generation_ = 0;
   KeyLocks locks_;
   // A connection that is carried across `fork` silently loses the child's commits.
   ForkSafe<> mutex_{[this] { database_.reset(); }};
 };
+
+/// A digest of the files' contents, read now.
+Digest fingerprint_of(std::span<const std::filesystem::path> files);
 
 }  // namespace primjit::detail

@@ -23,6 +23,10 @@ primjit_layer(backends
           backends/hip/executor.cpp backends/sim/executor.cpp backends/sim/scheduler.cpp
   USES primjit_core Boost::context TBB::tbb)
 
+# The sanitizers cannot follow a switch of stacks that they are not told of.
+set_property(SOURCE backends/sim/scheduler.cpp PROPERTY COMPILE_OPTIONS
+  $<$<BOOL:${PRIMJIT_SANITIZE}>:-fno-sanitize=address,thread>)
+
 # The application's side of compiling.
 primjit_layer(compilers
   SOURCES compilers/protocol.cpp compilers/toolchain.cpp compilers/worker.cpp
@@ -61,7 +65,8 @@ set_property(SOURCE compilers/toolchain.cpp PROPERTY COMPILE_DEFINITIONS
 
 # Our own tools and tests link this, since they also use what the shared library hides.
 primjit_layer(api
-  SOURCES api/config.cpp api/device.cpp api/engine.cpp api/plan.cpp api/runtime.cpp
+  SOURCES api/config.cpp api/device.cpp api/engine.cpp api/order.cpp api/plan.cpp
+          api/runtime.cpp api/tiers.cpp
   USES primjit_primitives primjit_backends primjit_compilers)
 set_property(SOURCE api/runtime.cpp PROPERTY COMPILE_DEFINITIONS
   PRIMJIT_VERSION="${PROJECT_VERSION}")

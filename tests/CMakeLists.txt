@@ -1,30 +1,41 @@
 find_package(doctest REQUIRED)
+find_package(rapidcheck REQUIRED)
 
 primjit_layer(testing SOURCES common/main.cpp common/testing.cpp USES primjit_api doctest::doctest)
 target_compile_definitions(primjit_testing PRIVATE
   PRIMJIT_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-add_dependencies(primjit_testing primjit-cli)
 # Test code is run once, and compiles in half the time without the optimiser.
 add_compile_options(-O0)
 
+add_library(primjit-fault-shim MODULE faults/shim.cpp)
+target_link_libraries(primjit-fault-shim PRIVATE primjit_options ${CMAKE_DL_LIBS})
+set_target_properties(primjit-fault-shim PROPERTIES CXX_VISIBILITY_PRESET default)
+target_compile_options(primjit-fault-shim PRIVATE -fno-sanitize=all)
+
+add_executable(primjit-statics faults/statics.cpp)
+target_link_libraries(primjit-statics PRIVATE primjit_options primjit::primjit)
+
 add_executable(primjit-tests
-  cli/commands.cpp conformance/gpu_compiles.cpp conformance/mutations.cpp faults/cache.cpp
-  faults/workers.cpp unit/arguments.cpp unit/compilers.cpp unit/formats.cpp unit/requests.cpp
-  unit/types.cpp)
-target_link_libraries(primjit-tests PRIVATE primjit_testing primjit_conformance primjit_formats)
-add_dependencies(primjit-tests primjit-bench)
+  cli/commands.cpp cli/deployment.cpp conformance/gpu_compiles.cpp conformance/mutations.cpp
+  faults/cache.cpp faults/housekeeping.cpp faults/machine.cpp faults/processes.cpp faults/remote.cpp
+  faults/threads.cpp faults/workers.cpp unit/arguments.cpp unit/compilers.cpp unit/formats.cpp
+  unit/properties.cpp unit/requests.cpp unit/types.cpp)
+target_link_libraries(primjit-tests PRIVATE primjit_testing primjit_conformance primjit_formats
+  rapidcheck)
+add_dependencies(primjit-tests primjit-cli primjit-fault-shim)
 
 # The label `quick` marks the subset for the inner loop.
-set(quick_suites arguments cache cli formats requests types)
-set(suites ${quick_suites} compilers "gpu compiles" mutations workers)
+set(quick_suites arguments cache cli deployment formats housekeeping properties requests threads types)
+set(suites ${quick_suites} bench compilers "gpu compiles" machine mutations processes remote workers)
 foreach(suite IN LISTS suites)
   add_test(NAME "${suite}" COMMAND primjit-tests "--test-suite=${suite}")
-  set_tests_properties("${suite}" PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+  set_tests_properties("${suite}" PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 "
+    TIMEOUT 600)
 endforeach()
 set_tests_properties(${quick_suites} PROPERTIES LABELS quick)
-# Whatever a suite that is not listed above holds.
 list(JOIN suites "," listed)
-add_test(NAME "other suites" COMMAND primjit-tests "--test-suite-exclude=${listed}")
+add_test(NAME "every suite is listed" COMMAND primjit-tests --count "--test-suite-exclude=${listed}")
+set_tests_properties("every suite is listed" PROPERTIES PASS_REGULAR_EXPRESSION "filters: 0\n")
 
 function(primjit_program_test name)
   add_test(NAME "${name}" COMMAND ${ARGN})
@@ -44,6 +55,15 @@ endforeach()
 primjit_program_test("selftest sim32, short" primjit-cli selftest --device sim32 --filter "block 48")
 set_tests_properties("selftest sim32, short" PROPERTIES LABELS quick)
 
+if(PRIMJIT_SANITIZE)
+  foreach(device cpu sim32)
+    primjit_program_test("selftest ${device}, no large" primjit-cli selftest --device ${device})
+  endforeach()
+  add_executable(primjit-thread-tests faults/threads.cpp)
+  target_link_libraries(primjit-thread-tests PRIVATE primjit_testing)
+  add_test(NAME "threads alone" COMMAND primjit-thread-tests)
+endif()
+
 add_executable(example-quickstart "${PROJECT_SOURCE_DIR}/docs/examples/quickstart.cpp")
 target_link_libraries(example-quickstart PRIVATE primjit_options primjit::primjit)
 primjit_program_test("example" example-quickstart)
@@ -51,3 +71,4 @@ set_tests_properties("example" PROPERTIES LABELS quick
   PASS_REGULAR_EXPRESSION "peak 5\ndot 26\ndigits 1 12 123\n")
 
 add_subdirectory(drivers)
+add_subdirectory(fuzz)

@@ -4,7 +4,10 @@ target_link_options(primjit-worker PRIVATE LINKER:--as-needed)
 if(PRIMJIT_WITH_LLVM)
   add_dependencies(primjit-worker primjit_llvm)
 endif()
-add_dependencies(primjit primjit-worker)
+# A sanitized build borrows the worker of an ordinary one.
+if(NOT PRIMJIT_SANITIZE)
+  add_dependencies(primjit primjit-worker)
+endif()
 
 primjit_layer(conformance
   SOURCES selftest/expressions.cpp selftest/folds.cpp selftest/harness.cpp selftest/large.cpp
@@ -16,11 +19,13 @@ primjit_layer(formats
   SOURCES cli/disassemble.cpp cli/host_array.cpp cli/manifest.cpp cli/npy.cpp
   USES primjit_core)
 
-add_executable(primjit-cli cli/cache.cpp cli/compile.cpp cli/doctor.cpp cli/main.cpp
-  cli/options.cpp cli/prewarm.cpp cli/progress.cpp cli/run.cpp cli/selftest.cpp)
+add_executable(primjit-cli cli/cache.cpp cli/compile.cpp cli/doctor.cpp cli/explain.cpp
+  cli/main.cpp cli/options.cpp cli/prewarm.cpp cli/progress.cpp cli/run.cpp cli/selftest.cpp)
 set_target_properties(primjit-cli PROPERTIES OUTPUT_NAME primjit)
 target_link_libraries(primjit-cli PRIVATE primjit_conformance primjit_formats CLI11::CLI11)
-add_dependencies(primjit-cli primjit-worker)
+if(NOT PRIMJIT_SANITIZE)
+  add_dependencies(primjit-cli primjit-worker)
+endif()
 
 if(PRIMJIT_BUILD_TESTS)
   add_subdirectory(bench)

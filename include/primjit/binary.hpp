@@ -16,7 +16,7 @@ struct Program;
 }
 
 /// Where this process got a binary from.
-enum class Origin { compiled, store };
+enum class Origin { compiled, store, bundle, remote };
 
 /// What a kernel uses of the GPU. The numbers are zero for `cpu` and the simulators.
 struct KernelInfo {
@@ -37,6 +37,7 @@ class PRIMJIT_API Binary {
  public:
   /// 32 hex digits that cover everything the compiler saw.
   std::string key() const;
+  /// The one that was asked for, or a compatible one that a cache had instead.
   const Target& target() const;
   Origin origin() const;
   /// The name and version of the compiler that made it.

@@ -2,6 +2,8 @@
 /// Somewhere to run.
 #pragma once
 
+#include <future>
+
 #include "primjit/plan.hpp"
 
 namespace primjit {
@@ -9,6 +11,9 @@ namespace primjit {
 namespace detail {
 class Engine;
 }
+
+template <class R>
+class PendingPlan;
 
 /// A GPU, the CPU or a simulator, from Runtime::device. Thread-safe and cheap to copy.
 class PRIMJIT_API Device {
@@ -24,6 +29,11 @@ class PRIMJIT_API Device {
   Plan<R> plan(const R& request) const {
     return Plan<R>(load(request));
   }
+
+  /// The same, with the compile on another thread. The load is left to whoever calls `get`, so
+  /// that it happens in their GPU context.
+  template <class R>
+  PendingPlan<R> plan_async(const R& request) const;
 
   /// Uninitialised memory for `count` items.
   Buffer allocate(Type type, std::size_t count) const;
@@ -43,9 +53,42 @@ class PRIMJIT_API Device {
       : engine_(std::move(engine)), executor_(executor) {}
 
   AnyPlan load(const Request& request) const;
+  void prepare(const Request& request) const;
 
   std::shared_ptr<detail::Engine> engine_;
   detail::Executor* executor_;
 };
+
+/// A plan whose binary is being found or compiled. Its last copy waits for that when destroyed.
+template <class R>
+class PendingPlan {
+ public:
+  /// Whether `get` would return without waiting for a compiler.
+  bool ready() const {
+    return prepared_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
+
+  /// Waits, and then returns or throws what Device::plan would.
+  Plan<R> get() const {
+    prepared_.get();
+    return device_.plan(request_);
+  }
+
+ private:
+  friend class Device;
+  PendingPlan(Device device, R request, std::shared_future<void> prepared)
+      : device_(std::move(device)), request_(std::move(request)), prepared_(std::move(prepared)) {}
+
+  Device device_;
+  R request_;
+  std::shared_future<void> prepared_;
+};
+
+template <class R>
+PendingPlan<R> Device::plan_async(const R& request) const {
+  return {*this, request, std::async(std::launch::async, [device = *this, json = Request(request)] {
+            device.prepare(json);
+          })};
+}
 
 }  // namespace primjit

@@ -24,6 +24,7 @@ enum class ErrorCode {
   device_failed,        ///< A driver call, a load or a simulated kernel failed.
   out_of_memory,        ///< The device has no room for an allocation.
   io,                   ///< A file could not be read or written.
+  not_cached,           ///< A compile was needed, and the configuration forbids it.
 };
 
 /// A failure, with a message that names its cause.

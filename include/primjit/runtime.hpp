@@ -16,7 +16,7 @@ enum class LogLevel { warning, info };
 struct Config {
   /// The store's folder (`PRIMJIT_CACHE_DIR`); by default `primjit` in `XDG_CACHE_HOME`.
   std::string cache_dir{};
-  /// False keeps binaries in memory only.
+  /// False does without the store.
   bool use_store = true;
   /// The NVRTC library or its folder (`PRIMJIT_NVRTC`). If set, nowhere else is searched.
   std::string nvrtc{};
@@ -31,14 +31,47 @@ struct Config {
   /// Takes every message, from any thread. By default they go to standard error, as far as
   /// `PRIMJIT_LOG` (`off`, `warning`, `info`) allows.
   std::function<void(LogLevel, std::string_view)> log{};
+  /// The store's size in bytes (`PRIMJIT_CACHE_MAX_SIZE`); by default 2 GiB.
+  std::uint64_t cache_max_size = 0;
+  /// Uses a store even if another user could have written it (`PRIMJIT_CACHE_TRUST`).
+  bool trust_cache = false;
+  /// Files that are searched before the store (`PRIMJIT_BUNDLES`, with colons between them).
+  std::vector<std::string> bundles{};
+  /// Makes a miss the error `not_cached` (`PRIMJIT_NO_COMPILE`).
+  bool no_compile = false;
+  /// A manifest to which each distinct request is appended (`PRIMJIT_RECORD`).
+  std::string record{};
+  /// `redis://[[user]:password@]host[:port][/database]` (`PRIMJIT_REMOTE`).
+  std::string remote{};
+  /// What the remote's entries are authenticated with (`PRIMJIT_REMOTE_SECRET`). Required.
+  std::string remote_secret{};
+  /// How long the remote keeps an entry (`PRIMJIT_REMOTE_EXPIRY`, in seconds); by default 30 days.
+  std::chrono::seconds remote_expiry{0};
 };
 
-/// What a Runtime has done so far.
+/// What a Runtime has done so far. A fault is a tier's failed read or write, and fails no request.
 struct Counters {
   std::uint64_t memory_hits = 0;
+  std::uint64_t bundle_hits = 0;
   std::uint64_t store_hits = 0;
-  std::uint64_t compiles = 0;      ///< Successful ones.
-  std::uint64_t store_faults = 0;  ///< Reads and writes that failed; no request fails for that.
+  std::uint64_t remote_hits = 0;
+  std::uint64_t compiles = 0;  ///< Successful ones.
+  std::uint64_t bundle_faults = 0;
+  std::uint64_t store_faults = 0;
+  std::uint64_t remote_faults = 0;
+};
+
+/// The outcome of Runtime::prewarm, in pairs of a request and a target.
+struct PrewarmReport {
+  struct Failure {
+    std::size_t request;  ///< An index into the requests.
+    Target target;
+    Error error;
+  };
+
+  std::size_t compiled = 0;
+  std::size_t cached = 0;
+  std::vector<Failure> failures{};  ///< In the order of the requests.
 };
 
 /// Thread-safe; copies share their state. Making one opens nothing and starts nothing.
@@ -55,6 +88,11 @@ class PRIMJIT_API Runtime {
 
   /// Finds or compiles a binary. It needs no device.
   Binary compile(const Request& request, const Target& target) const;
+
+  /// Gets every request into the store for every target, in parallel. It goes on past a failure,
+  /// and a binary that could not be stored is one.
+  PrewarmReport prewarm(const std::vector<Request>& requests,
+                        const std::vector<Target>& targets) const;
 
   Counters counters() const;
 

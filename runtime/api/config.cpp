@@ -2,8 +2,6 @@
 
 #include <sched.h>
 
-#include <array>
-#include <cmath>
 #include <cstdio>
 
 #include "support/fail.hpp"
@@ -13,14 +11,21 @@
 namespace primjit::detail {
 namespace {
 
-std::string default_cache_dir() {
-  if (std::string chosen = environment("PRIMJIT_CACHE_DIR"); !chosen.empty()) return chosen;
-  // The XDG specification has relative paths ignored.
-  if (const std::string cache = environment("XDG_CACHE_HOME"); cache.starts_with('/')) {
-    return cache + "/primjit";
-  }
-  const std::string home = environment("HOME");
-  return home.starts_with('/') ? home + "/.cache/primjit" : "";
+void text_from(const char* variable, std::string& text) {
+  if (text.empty()) text = environment(variable);
+}
+
+/// The application may change its working directory later.
+void make_absolute(std::string& path) {
+  std::error_code ignored;
+  if (!path.empty()) path = std::filesystem::absolute(path, ignored);
+}
+
+bool flag_from(const char* variable) {
+  const std::string text = lower_case(trim(environment(variable)));
+  if (text.empty() || text == "0" || text == "false" || text == "no" || text == "off") return false;
+  if (text == "1" || text == "true" || text == "yes" || text == "on") return true;
+  bad_argument("{} must be 1 or 0, not {}", variable, quote(text));
 }
 
 int usable_cores() {
@@ -28,14 +33,14 @@ int usable_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-std::chrono::milliseconds default_timeout() {
-  const std::string text = environment("PRIMJIT_COMPILE_TIMEOUT");
-  const double seconds = text.empty() ? 120 : parse_number(text).value_or(0);
-  if (seconds <= 0 || seconds > 1e6) {
-    bad_argument("PRIMJIT_COMPILE_TIMEOUT must be a positive number of seconds, not {}",
-                 quote(text));
+template <class Duration>
+Duration seconds_from(const char* variable, double otherwise) {
+  const std::string text = environment(variable);
+  const double seconds = text.empty() ? otherwise : parse_number(text).value_or(0);
+  if (seconds <= 0 || seconds > 1e9) {
+    bad_argument("{} must be a positive number of seconds, not {}", variable, quote(text));
   }
-  return std::chrono::milliseconds(std::llround(std::ceil(seconds * 1000)));
+  return std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
 }
 
 std::uint64_t size_from(const char* variable, std::uint64_t otherwise) {
@@ -64,16 +69,36 @@ std::function<void(LogLevel, std::string_view)> default_log() {
 }  // namespace
 
 Config resolve(Config config) {
-  if (config.max_workers < 0 || config.compile_timeout.count() < 0) {
-    bad_argument("max_workers and compile_timeout cannot be negative");
+  if (config.max_workers < 0 || config.compile_timeout.count() < 0 ||
+      config.remote_expiry.count() < 0) {
+    bad_argument("max_workers, compile_timeout and remote_expiry cannot be negative");
   }
-  if (config.cache_dir.empty()) config.cache_dir = default_cache_dir();
-  // The application may change its working directory later.
-  if (!config.cache_dir.empty()) config.cache_dir = std::filesystem::absolute(config.cache_dir);
-  if (config.nvrtc.empty()) config.nvrtc = environment("PRIMJIT_NVRTC");
-  if (config.hiprtc.empty()) config.hiprtc = environment("PRIMJIT_HIPRTC");
+  text_from("PRIMJIT_CACHE_DIR", config.cache_dir);
+  text_from("PRIMJIT_NVRTC", config.nvrtc);
+  text_from("PRIMJIT_HIPRTC", config.hiprtc);
+  text_from("PRIMJIT_RECORD", config.record);
+  text_from("PRIMJIT_REMOTE", config.remote);
+  text_from("PRIMJIT_REMOTE_SECRET", config.remote_secret);
+  if (config.bundles.empty()) {
+    const std::string list = environment("PRIMJIT_BUNDLES");
+    for (const std::string_view file : split(list, ':')) config.bundles.emplace_back(file);
+  }
+  make_absolute(config.cache_dir);
+  make_absolute(config.record);
+  for (std::string& file : config.bundles) make_absolute(file);
+
+  config.trust_cache = config.trust_cache || flag_from("PRIMJIT_CACHE_TRUST");
+  config.no_compile = config.no_compile || flag_from("PRIMJIT_NO_COMPILE");
   if (config.max_workers == 0) config.max_workers = usable_cores();
-  if (config.compile_timeout.count() == 0) config.compile_timeout = default_timeout();
+  if (config.compile_timeout.count() == 0) {
+    config.compile_timeout =
+        seconds_from<std::chrono::milliseconds>("PRIMJIT_COMPILE_TIMEOUT", 120);
+  }
+  if (config.remote_expiry.count() == 0) {
+    config.remote_expiry = seconds_from<std::chrono::seconds>("PRIMJIT_REMOTE_EXPIRY", 30 * 86400);
+  }
+  if (config.cache_max_size == 0)
+    config.cache_max_size = size_from("PRIMJIT_CACHE_MAX_SIZE", std::uint64_t{2} << 30);
   if (config.compile_memory == 0) {
     config.compile_memory = size_from("PRIMJIT_COMPILE_MEMORY", std::uint64_t{4} << 30);
   }

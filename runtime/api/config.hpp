@@ -5,8 +5,8 @@
 
 namespace primjit::detail {
 
-/// Afterwards every member has its final value; `cache_dir` stays empty only if there is no folder
-/// to be had. Throws `invalid_argument` for a value that cannot be read.
+/// Afterwards every member has its final value; an empty `cache_dir` stands for the default
+/// folder. Throws `invalid_argument` for a value that cannot be read.
 Config resolve(Config config);
 
 }  // namespace primjit::detail

@@ -31,6 +31,8 @@ AnyPlan Device::load(const Request& request) const {
   return AnyPlan(engine_->load(request.json(), *executor_));
 }
 
+void Device::prepare(const Request& request) const { engine_->program(request.json(), target()); }
+
 Buffer Device::allocate(Type type, std::size_t count) const {
   if (type == Type{}) bad_argument("a buffer needs a type");
   if (count > static_cast<std::size_t>(detail::max_count)) {

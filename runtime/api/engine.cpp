@@ -1,10 +1,8 @@
 #include "runtime/api/engine.hpp"
 
-#include <thread>
-
 #include "runtime/api/config.hpp"
 #include "runtime/core/call.hpp"
-#include "runtime/primitives/registry.hpp"
+#include "runtime/core/primitive.hpp"
 #include "support/fail.hpp"
 
 namespace primjit::detail {
@@ -24,20 +22,13 @@ Engine::Engine(const Config& config)
       programs_(memory_capacity),
       artifacts_(memory_capacity),
       workers_(config_.max_workers, {config_.compile_timeout, config_.compile_memory}) {
-  if (config_.use_store && !config_.cache_dir.empty()) store_.emplace(config_.cache_dir);
-}
-
-Counters Engine::counters() const {
-  return {.memory_hits = memory_hits_,
-          .store_hits = store_hits_,
-          .compiles = compiles_,
-          .store_faults = store_faults_};
+  if (!config_.record.empty()) recorder_.emplace(config_.record);
 }
 
 std::shared_ptr<const LoadedProgram> Engine::load(std::string_view request, Executor& executor) {
   const Digest spelling = spelled_for(request, executor.name());
   if (auto loaded = loaded_.find(spelling)) {
-    count_memory_hit();
+    counters_.add(&Counters::memory_hits);
     return loaded;
   }
   return loaded_.find_or_make(spelling, [&] {
@@ -51,22 +42,10 @@ std::shared_ptr<const LoadedProgram> Engine::load(std::string_view request, Exec
 std::shared_ptr<const Program> Engine::program(std::string_view request, const Target& target) {
   const Digest spelling = spelled_for(request, target.name());
   if (auto found = programs_.find(spelling)) {
-    count_memory_hit();
+    counters_.add(&Counters::memory_hits);
     return found;
   }
   return programs_.find_or_make(spelling, [&] { return make_program(request, target); });
-}
-
-Engine::Order::Order(std::string_view request, Target where, std::span<const Header> templates)
-    : spec(parse_request(request, primitives)),
-      target(std::move(where)),
-      layout(spec),
-      tile(spec.primitive->tune(spec, target)),
-      recipe(make_recipe(spec, target, tile, templates)),
-      key(recipe.key()) {}
-
-Recipe Engine::recipe(std::string_view request, const Target& target) const {
-  return Order(request, target, templates_).recipe;
 }
 
 void Engine::check_arguments(std::string_view request, const Target& target,
@@ -78,69 +57,84 @@ void Engine::check_arguments(std::string_view request, const Target& target,
   const Call call(program, arguments, {}, {});
 }
 
-bool Engine::prewarm(std::string_view request, const Target& target) {
+bool Engine::prewarm(std::string_view request, const Target& target, BundleWriter* bundle) {
   std::string unsaved;
-  const Origin origin = obtain(Order(request, target, templates_), unsaved).origin;
-  if (!unsaved.empty()) fail(ErrorCode::io, "compiled, but not stored: {}", unsaved);
-  return origin == Origin::compiled;
+  const Found found = obtain(order(request, target), Tiers::Match::exact, unsaved);
+  // What this node had already is what the others lack.
+  if (found.artifact.origin == Origin::store) tiers_.publish(found.entry);
+  if (bundle != nullptr) {
+    bundle->add(found.entry);
+  } else if (!unsaved.empty()) {
+    fail(ErrorCode::io, "compiled, but not stored: {}", unsaved);
+  }
+  return found.artifact.origin == Origin::compiled;
 }
 
 std::shared_ptr<const Program> Engine::make_program(std::string_view request,
                                                     const Target& target) {
-  Order order(request, target, templates_);
+  Order wanted = order(request, target);
   bool made = false;
-  auto artifact = artifacts_.find_or_make(order.key, [&] {
+  auto artifact = artifacts_.find_or_make(wanted.key, [&] {
     made = true;
     std::string unsaved;
-    return std::make_shared<const Artifact>(obtain(order, unsaved));
+    return std::make_shared<const Artifact>(
+        obtain(wanted, Tiers::Match::compatible, unsaved).artifact);
   });
-  if (!made) count_memory_hit();
-  return std::make_shared<const Program>(
-      Program{std::move(order.spec), target, std::move(order.layout), std::move(artifact)});
-}
-
-Artifact Engine::obtain(const Order& order, std::string& unsaved) {
-  if (auto stored = find_stored(order)) return *std::move(stored);
-
-  // Another process may be compiling this key, or may have finished since we looked.
-  KeyLocks::Held lock;
-  with_store([&](Store& store) { lock = store.lock(order.key, config_.compile_timeout); });
-  if (auto stored = find_stored(order)) return *std::move(stored);
-
-  // A compiler's first fingerprint reads 100 MB or more, which can go on during the compile.
-  std::jthread reader;
-  if (lock && !fingerprints_.find(Digest::of(name_of(compiler_for(order.target))))) {
-    reader = std::jthread([&] { with_store([&](Store&) { fingerprint(order.target); }); });
+  if (!made) {
+    counters_.add(&Counters::memory_hits);
+    // Another request with the same key brought it in; this files it under ours as well.
+    if (artifact->request_id != wanted.spec.id && artifact->origin != Origin::bundle)
+      tiers_.find_in_store(wanted);
   }
-  Artifact artifact = compile_order(order);
-  unsaved = with_store([&](Store& store) { keep(store, order, artifact); });
-  return artifact;
+  record(wanted);
+  return std::make_shared<const Program>(Program{std::move(wanted.spec), Target(artifact->target),
+                                                 std::move(wanted.layout), std::move(artifact)});
 }
 
-std::optional<Artifact> Engine::find_stored(const Order& order) {
-  std::optional<Artifact> artifact;
-  with_store([&](Store& store) {
-    // With no compiler installed, any compiler's binary is better than none.
-    const std::optional<Entry> entry = store.find(order.key, [&](const Digest& compiler) {
-      return !toolchain(compiler_for(order.target)).found() ||
-             compiler == fingerprint(order.target);
-    });
-    if (!entry) return;
-    artifact = decode(entry->content());
-    artifact->key = order.key;
-    artifact->origin = Origin::store;
-    ++store_hits_;
-  });
-  return artifact;
+Found Engine::obtain(const Order& order, Tiers::Match match, std::string& unsaved) {
+  Tiers::Turn turn;
+  std::optional<Found> found = tiers_.find(order, match);
+  if (!found) {
+    require_compiler(order);
+    found = tiers_.await_turn(order, turn);
+  }
+  if (!found) found = tiers_.package(order, compile_order(order));
+
+  const Origin origin = found->artifact.origin;
+  if (origin == Origin::compiled || origin == Origin::remote)
+    unsaved = tiers_.keep_in_store(found->entry);
+  if (origin == Origin::compiled) tiers_.publish(found->entry);
+  constexpr std::array<Counter, 4> by_origin{&Counters::compiles, &Counters::store_hits,
+                                             &Counters::bundle_hits, &Counters::remote_hits};
+  counters_.add(by_origin[static_cast<std::size_t>(origin)]);
+  return *std::move(found);
+}
+
+void Engine::require_compiler(const Order& order) {
+  const Toolchain& toolchain = tiers_.toolchain(compiler_for(order.target));
+  if (toolchain.found() && !config_.no_compile) return;
+  // A deployment that misses is just where a recording is wanted.
+  record(order);
+  const std::string remedy =
+      fmt::format("add this line to the manifest, and prewarm it for {}:\n{}", order.target.name(),
+                  order.spec.canonical);
+  if (config_.no_compile) {
+    fail(ErrorCode::not_cached,
+         "the request is not cached, and PRIMJIT_NO_COMPILE forbids compiling it; {}", remedy);
+  }
+  fail(ErrorCode::compiler_missing, "{}{}", toolchain.explain_missing(),
+       config_.bundles.empty() ? "" : "\nTo do without it, " + remedy);
 }
 
 CompiledCode Engine::compile(const Recipe& recipe) {
-  return workers_.compile(toolchain(compiler_for(Target(recipe.target))), recipe);
+  return workers_.compile(tiers_.toolchain(compiler_for(Target(recipe.target))), recipe);
 }
 
 Artifact Engine::compile_order(const Order& order) {
   const auto start = std::chrono::steady_clock::now();
   Artifact artifact{.key = order.key,
+                    .request_id = order.spec.id,
+                    .target = order.target.name(),
                     .origin = Origin::compiled,
                     .compiled = {},
                     .tile = order.tile,
@@ -159,52 +153,19 @@ Artifact Engine::compile_order(const Order& order) {
   if (artifact.compiled.kernels.empty()) {
     fail(ErrorCode::compile_failed, "the compiled binary has no kernel {}", kernel);
   }
-  ++compiles_;
   const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
   config_.log(LogLevel::info, fmt::format("compiled {} for {} in {:.0f} ms: {}", order.key.hex(),
                                           order.target.name(), took.count(), order.spec.canonical));
   return artifact;
 }
 
-void Engine::keep(Store& store, const Order& order, const Artifact& artifact) {
-  Entry entry{.key = order.key,
-              .compiler = fingerprint(order.target),
-              .request_id = order.spec.id,
-              .target = order.target.name(),
-              .request = order.spec.canonical};
-  entry.seal(encode(artifact));
-  store.put(entry);
-}
-
-const Toolchain& Engine::toolchain(CompilerKind kind) {
-  // The tier is larger than the number of compilers, so the reference stays valid.
-  return *toolchains_.find_or_make(Digest::of(name_of(kind)), [&] {
-    return std::make_shared<const Toolchain>(locate(kind, config_));
-  });
-}
-
-Digest Engine::fingerprint(const Target& target) {
-  const CompilerKind kind = compiler_for(target);
-  return *fingerprints_.find_or_make(Digest::of(name_of(kind)), [&] {
-    return std::make_shared<const Digest>(store().fingerprint(toolchain(kind).files));
-  });
-}
-
-std::string Engine::with_store(const std::function<void(Store&)>& work) {
-  if (!config_.use_store) return "the store is turned off";
+void Engine::record(const Order& order) {
   try {
-    work(store());
-    return "";
+    if (recorder_) recorder_->add(order.spec.canonical);
   } catch (const Error& error) {
-    config_.log(store_faults_++ == 0 ? LogLevel::warning : LogLevel::info,
-                fmt::format("going on without the cache: {}", error.what()));
-    return error.what();
+    config_.log(recording_failed_.exchange(true) ? LogLevel::info : LogLevel::warning,
+                error.what());
   }
-}
-
-Store& Engine::store() {
-  if (!store_) fail(ErrorCode::io, "there is no cache folder; set HOME or PRIMJIT_CACHE_DIR");
-  return *store_;
 }
 
 }  // namespace primjit::detail

@@ -4,6 +4,7 @@
 #include "runtime/api/engine.hpp"
 #include "runtime/backends/registry.hpp"
 #include "support/fail.hpp"
+#include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace primjit {
@@ -75,6 +76,29 @@ std::vector<Device> Runtime::devices() const {
 
 Binary Runtime::compile(const Request& request, const Target& target) const {
   return Binary(engine_->program(request.json(), target));
+}
+
+PrewarmReport Runtime::prewarm(const std::vector<Request>& requests,
+                               const std::vector<Target>& targets) const {
+  std::vector<std::optional<Error>> errors(requests.size() * targets.size());
+  std::atomic<std::size_t> compiled = 0;
+  detail::in_parallel(errors.size(), engine_->config().max_workers, [&](std::size_t job) {
+    try {
+      if (engine_->prewarm(requests[job / targets.size()].json(), targets[job % targets.size()]))
+        ++compiled;
+    } catch (const Error& error) {
+      errors[job] = error;
+    } catch (const std::exception& error) {
+      errors[job] = Error(ErrorCode::io, error.what());
+    }
+  });
+  PrewarmReport report{.compiled = compiled};
+  for (std::size_t job = 0; job < errors.size(); ++job) {
+    if (const auto& error = errors[job])
+      report.failures.push_back({job / targets.size(), targets[job % targets.size()], *error});
+  }
+  report.cached = errors.size() - report.compiled - report.failures.size();
+  return report;
 }
 
 Counters Runtime::counters() const { return engine_->counters(); }

@@ -26,6 +26,22 @@ inline constexpr int pool_release_threshold_attribute = 4;
 /// again. So scratch comes from a pool of our own, which keeps this much.
 inline constexpr std::uint64_t pool_kept_bytes = std::uint64_t{64} << 20;
 
+/// While any thread captures a graph in global mode, the drivers refuse pool calls from all others,
+/// and spoil the capture. Ours are safe, which this mode tells them for as long as it lives.
+class RelaxedCapture {
+ public:
+  static constexpr int relaxed = 2;
+
+  explicit RelaxedCapture(int (*exchange)(int*)) : exchange_(exchange) { exchange_(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { exchange_(&mode_); }
+
+ private:
+  int (*exchange_)(int*);
+  int mode_ = relaxed;
+};
+
 class GpuExecutor : public Executor {
  public:
   using Executor::Executor;

@@ -24,8 +24,10 @@ std::string unique_path(const Descriptor& file) {
 }  // namespace
 
 HostModule::HostModule(std::string_view code) : handle_(nullptr, dlclose) {
-  // Binaries name no libraries, and find their math functions in the global scope.
+  // Binaries name no libraries, and find math and 128-bit division in the global scope.
   [[maybe_unused]] static const void* const libm = dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL);
+  [[maybe_unused]] static const void* const libgcc =
+      dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_GLOBAL);
   const Descriptor file = memory_file(code);
   handle_.reset(dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL));
   if (!handle_) fail(ErrorCode::device_failed, "cannot load the binary: {}", dlerror());

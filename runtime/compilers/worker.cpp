@@ -14,6 +14,29 @@
 
 namespace primjit::detail {
 
+namespace {
+
+struct Condition {
+  bool stopped = false;
+  std::uint64_t resident_bytes = 0;
+};
+
+Condition condition_of(pid_t pid) {
+  try {
+    // After the name come the state and, as the 22nd of these fields, the resident pages.
+    const std::string line = read_file(fmt::format("/proc/{}/stat", pid));
+    const std::vector<std::string_view> fields =
+        split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
+    if (fields.size() < 22) return {};
+    return {fields[0] == "T",
+            static_cast<std::uint64_t>(parse_integer(fields[21]).value_or(0) * getpagesize())};
+  } catch (const Error&) {
+    return {};  // It has just died, which the socket will show.
+  }
+}
+
+}  // namespace
+
 Worker::Worker(const Toolchain& toolchain) : kind_(toolchain.kind), output_(memory_file()) {
   std::array<int, 2> ends{-1, -1};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -59,18 +82,10 @@ int Worker::stop() {
   return wait_for(pid);
 }
 
-std::uint64_t Worker::resident_bytes() const {
-  try {
-    const std::string pages = read_file(fmt::format("/proc/{}/statm", pid_));
-    return static_cast<std::uint64_t>(parse_integer(split(pages, ' ').at(1)).value_or(0) *
-                                      getpagesize());
-  } catch (const Error&) {
-    return 0;  // It has just died, which the socket will show.
-  }
-}
-
 void Worker::report_death() {
   const int status = stop();
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  interfered_with_ = signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
   const std::string output = read_file(path_of(output_));
   const std::string_view tail = trim(
       std::string_view(output).substr(output.size() - std::min<std::size_t>(output.size(), 2000)));
@@ -82,7 +97,9 @@ CompiledCode Worker::compile(const Recipe& recipe, CompileLimits limits) {
   const auto deadline = std::chrono::steady_clock::now() + limits.time;
   const Watchdog watchdog = [&] {
     const bool late = std::chrono::steady_clock::now() > deadline;
-    if (!late && resident_bytes() <= limits.memory) return;
+    const Condition condition = condition_of(pid_);
+    if (condition.stopped) report_death();
+    if (!late && condition.resident_bytes <= limits.memory) return;
     stop();
     fail(ErrorCode::compiler_limit, "the {} compiler passed its {}", name_of(kind_),
          late ? fmt::format("time limit of {} s (PRIMJIT_COMPILE_TIMEOUT)",

@@ -27,6 +27,9 @@ class Worker {
   /// False once it has died or been stopped, also while it was idle.
   bool alive() const;
 
+  /// Whether it ended because something else killed or stopped it, and not through its own fault.
+  bool interfered_with() const { return interfered_with_; }
+
   CompiledCode compile(const Recipe& recipe, CompileLimits limits);
 
   /// In a forked child: lets go of the parent's worker without harming it.
@@ -35,7 +38,6 @@ class Worker {
  private:
   /// Returns its wait status.
   int stop();
-  std::uint64_t resident_bytes() const;
   [[noreturn]] void report_death();
 
   CompilerKind kind_;
@@ -45,6 +47,7 @@ class Worker {
   Descriptor output_;
   Descriptor socket_;
   pid_t pid_ = -1;
+  bool interfered_with_ = false;
 };
 
 }  // namespace primjit::detail

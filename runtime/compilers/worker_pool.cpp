@@ -8,14 +8,17 @@ namespace primjit::detail {
 
 CompiledCode WorkerPool::compile(const Toolchain& toolchain, const Recipe& recipe) {
   if (!toolchain.found()) throw Error(ErrorCode::compiler_missing, toolchain.explain_missing());
-  const auto worker = take(toolchain);
-  try {
-    CompiledCode compiled = worker->compile(recipe, limits_);
-    give_back(worker);
-    return compiled;
-  } catch (...) {
-    give_back(worker);
-    throw;
+  for (bool first_try = true;; first_try = false) {
+    const auto worker = take(toolchain);
+    try {
+      CompiledCode compiled = worker->compile(recipe, limits_);
+      give_back(worker);
+      return compiled;
+    } catch (...) {
+      const bool again = first_try && worker->interfered_with();
+      give_back(worker);
+      if (!again) throw;
+    }
   }
 }
 

@@ -20,6 +20,8 @@ struct CompiledCode {
 /// Launches read the tile from here, never from today's tuning tables.
 struct Artifact {
   Digest key;
+  Digest request_id;
+  std::string target;
   Origin origin = Origin::compiled;
   CompiledCode compiled;
   Tile tile;
@@ -29,11 +31,12 @@ struct Artifact {
 
 /// The content of a cache entry: the record as a line of JSON, then the code.
 std::string encode(const Artifact& artifact);
-/// Throws `io`. The key and the origin are left for the caller.
+/// Throws `io`. What precedes `compiled` is left for the caller.
 Artifact decode(std::string_view content);
 
 struct Program {
   Spec spec;
+  /// The binary's, which may stand in for the one that was asked for.
   Target target;
   ParameterLayout layout;
   std::shared_ptr<const Artifact> artifact;

@@ -10,17 +10,7 @@
 namespace primjit::detail {
 namespace {
 
-// Preambles that start with one of these get our version of it.
-constexpr std::string_view math_shim = "#include <primjit/lang/cmath.cuh>\n";
-constexpr std::string_view integer_shim = "#include <primjit/lang/cstdint.cuh>\n";
-constexpr std::array<Header, 6> standard_headers{{{"cmath", math_shim},
-                                                  {"math.h", math_shim},
-                                                  {"cstdint", integer_shim},
-                                                  {"stdint.h", integer_shim},
-                                                  {"cstddef", integer_shim},
-                                                  {"stddef.h", integer_shim}}};
-
-/// Adds what `text` includes. A name that is not ours is left for the compiler to report.
+/// Adds what `text` includes.
 void add_included(std::string_view text, std::span<const Header> templates,
                   std::vector<Header>& headers) {
   constexpr std::string_view directive = "include";
@@ -31,8 +21,7 @@ void add_included(std::string_view text, std::span<const Header> templates,
     if (line.empty()) continue;
     const std::string_view name = line.substr(1, line.find_first_of(">\"", 1) - 1);
     if (std::ranges::find(headers, name, &Header::name) != headers.end()) continue;
-    for (const std::span<const Header> set :
-         {templates, std::span<const Header>(standard_headers)}) {
+    for (const std::span<const Header> set : {templates, standard_headers()}) {
       if (const auto found = std::ranges::find(set, name, &Header::name); found != set.end()) {
         headers.push_back(*found);
         add_included(found->text, templates, headers);
@@ -65,13 +54,29 @@ std::vector<std::string> clang_flags(const Target& target) {
 
 }  // namespace
 
+std::span<const Header> standard_headers() {
+  constexpr std::string_view math = "#include <primjit/lang/cmath.cuh>\n";
+  constexpr std::string_view integers = "#include <primjit/lang/cstdint.cuh>\n";
+  static constexpr std::array<Header, 10> headers{{{"cmath", math},
+                                                   {"math.h", math},
+                                                   {"cstdint", integers},
+                                                   {"stdint.h", integers},
+                                                   {"cstddef", integers},
+                                                   {"stddef.h", integers},
+                                                   {"climits", integers},
+                                                   {"limits.h", integers},
+                                                   {"cfloat", integers},
+                                                   {"float.h", integers}}};
+  return headers;
+}
+
 std::vector<std::string> compiler_flags(const Target& target, Determinism determinism,
                                         bool uses_math) {
   // A compiler may fuse a multiply and an add in one inlined copy of an operator and not in
   // another. Which copy computes a value can depend on alignment and on timing.
   const bool fuse = determinism == Determinism::none;
   if (target.family() == Target::Family::cuda) {
-    return {"-std=c++20", "-arch=" + target.name(), "-default-device", "-minimal",
+    return {"-std=c++20", "-arch=" + target.name(), "-default-device", "-minimal", "-device-int128",
             fuse ? "-fmad=true" : "-fmad=false",
             // A missing return is an error. Unused names, narrowing in braces and the deprecation
             // of `double4` are not worth a warning.
@@ -91,9 +96,10 @@ std::vector<std::string> compiler_flags(const Target& target, Determinism determ
   } else {
     flags = clang_flags(target);
   }
-  flags.insert(flags.end(), {"-std=c++20", fuse ? "-ffp-contract=fast" : "-ffp-contract=off",
-                             "-Werror=return-type", "-Wno-c++11-narrowing", "-Wno-pass-failed",
-                             fmt::format("-DPJ_WARP_SIZE={}", target.warp_size())});
+  flags.insert(flags.end(),
+               {"-std=c++20", fuse ? "-ffp-contract=fast" : "-ffp-contract=off",
+                "-Werror=return-type", "-Werror=global-constructors", "-Wno-c++11-narrowing",
+                "-Wno-pass-failed", fmt::format("-DPJ_WARP_SIZE={}", target.warp_size())});
   return flags;
 }
 

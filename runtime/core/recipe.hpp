@@ -17,6 +17,9 @@ struct Header {
 /// The files under `templates/`, embedded at build time.
 std::span<const Header> embedded_templates();
 
+/// Our stand-ins for the standard headers that users' text may include.
+std::span<const Header> standard_headers();
+
 struct Recipe {
   std::string target;
   std::string source;

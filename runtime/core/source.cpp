@@ -18,7 +18,8 @@ namespace {
 std::string_view header_for(std::string_view token, bool called) {
   if (!is_identifier(token) || is_keyword(token)) return {};
   if (token.ends_with("_t") || token.starts_with("INT") || token.starts_with("UINT") ||
-      token == "SIZE_MAX") {
+      token == "NULL" || token.ends_with("_MAX") || token.ends_with("_MIN") ||
+      token.ends_with("_EPSILON")) {
     return "cstdint";
   }
   const std::string_view name = token.starts_with("make_") ? token.substr(5) : token;
@@ -63,12 +64,13 @@ class SourceWriter {
   std::string write() && {
     includes();
     for (const Type type : spec_.structs) structure(type);
+    // Before the preamble, whose macros may have any name that does not start with `pj_`.
+    policy();
     if (!spec_.preamble.empty()) {
       line("");
       users_text("preamble", spec_.preamble, "");
     }
     code();
-    policy();
     parameters();
     kernel();
     return std::move(text_);

@@ -6,6 +6,7 @@
 
 #include "runtime/core/cpp_text.hpp"
 #include "runtime/core/primitive.hpp"
+#include "runtime/core/recipe.hpp"
 #include "runtime/core/types.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -84,8 +85,9 @@ void check_operator(Spec& spec) {
     return;
   }
   // A lone word is a misspelt built-in, unless it is an operand or could be the user's macro.
-  const bool lone = is_identifier(spec.op) || tokenize(spec.op).size() <= 1;
-  if (lone && spec.op != "a" && spec.op != "b" && !mentions(spec.preamble, spec.op)) {
+  const std::vector<std::string_view> tokens = tokenize(spec.op);
+  const std::string_view word = tokens.empty() ? "" : tokens[0];
+  if (tokens.size() <= 1 && word != "a" && word != "b" && !mentions(spec.preamble, word)) {
     bad_request("unknown operator {}; {} (or C++ in a and b)", quote(spec.op),
                 suggest(spec.op, names));
   }
@@ -105,6 +107,23 @@ void check_default(const Spec& spec, std::string_view field, const std::vector<V
   }
 }
 
+/// The GPU compilers would read any other file from disk, where the key does not cover it.
+void check_includes(std::string_view text) {
+  std::vector<std::string_view> known;
+  for (const Header& header : standard_headers()) known.push_back(header.name);
+  const std::vector<std::string_view> tokens = tokenize(text);
+  for (std::size_t k = 0; k + 2 < tokens.size(); ++k) {
+    if (tokens[k] != "#" || !(tokens[k + 1].starts_with("include") || tokens[k + 1] == "import"))
+      continue;
+    const std::string_view rest =
+        text.substr(static_cast<std::size_t>(tokens[k + 2].data() - text.data()));
+    const std::string_view name = rest.substr(1, rest.find_first_of(">\"\n", 1) - 1);
+    if (std::ranges::count(known, name) == 0) {
+      bad_request("cannot include {}; the only headers are {}", quote(name), join(known));
+    }
+  }
+}
+
 }  // namespace
 
 bool Spec::may_round() const {
@@ -115,6 +134,8 @@ void validate(Spec& spec) {
   if (spec.type == Type{}) bad_request("{} needs a 'type'", spec.primitive->name);
   if (is_pointer(spec.type)) bad_request("'type' cannot be a pointer; only params can");
   check_variables(spec);
+  for (const std::string* text : {&spec.op, &spec.load, &spec.store, &spec.preamble})
+    check_includes(*text);
   if (spec.primitive->folds) check_operator(spec);
   if (spec.load.empty()) check_default(spec, "load", spec.inputs);
   if (spec.store.empty()) check_default(spec, "store", spec.outputs);

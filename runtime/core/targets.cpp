@@ -64,6 +64,37 @@ Target modelled_by(const Target& target) {
   return Target(target.warp_size() == 32 ? "sm_90" : "gfx942");
 }
 
+std::vector<Target> stand_ins_for(const Target& target) {
+  std::vector<Target> targets;
+  const auto add = [&](const std::string& name) {
+    if (name != target.name()) targets.emplace_back(name);
+  };
+  const std::string& name = target.name();
+  if (target.family() == Target::Family::cuda) {
+    // A cubin runs on later GPUs of its major version, with `f` too, and with `a` only on its own.
+    // The embedded GPUs are outside that promise.
+    const auto embedded = [](int number) {
+      return number == 87 || number == 88 || number == 101 || number == 110;
+    };
+    const int own = generation_of(target);
+    if (own >= 90 && !name.ends_with('f')) add(fmt::format("sm_{}a", own));
+    for (int number = own; number >= std::max(own / 10 * 10, oldest_cuda_generation); --number) {
+      if (number != own && (embedded(own) || embedded(number))) continue;
+      if (number >= 100) add(fmt::format("sm_{}f", number));
+      add(fmt::format("sm_{}", number));
+    }
+  } else if (target.family() == Target::Family::hip) {
+    // A code object that leaves a feature open runs with either setting.
+    const std::vector<std::string_view> parts = split(name, ':');
+    for (const std::string_view feature : std::span(parts).subspan(1))
+      add(fmt::format("{}:{}", parts[0], feature));
+    add(std::string(parts[0]));
+  } else if (name.starts_with("x86-64-v")) {
+    for (int level = name.back() - '0'; level >= 2; --level) add(fmt::format("x86-64-v{}", level));
+  }
+  return targets;
+}
+
 std::size_t shared_memory_limit(const Target& target) {
   return modelled_by(target).family() == Target::Family::hip ? 65536 : 49152;
 }

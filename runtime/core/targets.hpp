@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "primjit/target.hpp"
 
@@ -14,6 +15,9 @@ int generation_of(const Target& target);
 
 /// The GPU whose tuning and limits a simulator has; any other target itself.
 Target modelled_by(const Target& target);
+
+/// The other targets whose binaries run wherever `target`'s do, best first.
+std::vector<Target> stand_ins_for(const Target& target);
 
 /// The static shared memory that a block may have.
 std::size_t shared_memory_limit(const Target& target);

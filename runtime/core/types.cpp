@@ -24,17 +24,16 @@ struct TypeInfo {
   bool writable = false;
 
   /// Equal types share one entry, so that comparing two is comparing pointers.
-  static Type intern(Type::Kind kind, TypeInfo info) {
+  static Type intern(Type::Kind kind, const TypeInfo& info) {
     struct Table {
       std::map<std::string, TypeInfo> by_json;
       ForkSafe<> mutex;
     };
     static auto* const table = new Table;
     const std::lock_guard lock(table->mutex);
-    const std::string json = info.json;
     Type type;
     type.kind_ = kind;
-    type.info_ = &table->by_json.try_emplace(json, std::move(info)).first->second;
+    type.info_ = &table->by_json.try_emplace(info.json, info).first->second;
     return type;
   }
 };
@@ -82,7 +81,7 @@ Type vector_of(Type component, std::string_view name) {
   for (std::size_t k = 0; k < length; ++k) {
     info.fields.push_back({std::string(1, "xyzw"[k]), component, 0, k * component.size()});
   }
-  return TypeInfo::intern(Type::Kind::vector, std::move(info));
+  return TypeInfo::intern(Type::Kind::vector, info);
 }
 
 Type pointer(Type element, bool writable) {
@@ -203,7 +202,7 @@ Type Type::structure(std::string_view name, std::vector<Field> fields, Layout la
     bad_request("struct {} is declared with a size of {} bytes, but the compiler's layout has {}",
                 name, layout.size, info.size);
   }
-  return TypeInfo::intern(Kind::structure, std::move(info));
+  return TypeInfo::intern(Kind::structure, info);
 }
 
 Type Type::pointer_to(Type element) { return detail::pointer(element, true); }

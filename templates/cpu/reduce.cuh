@@ -47,13 +47,13 @@ template <class Job>
 PJ_INLINE void reduce(const Job& job, const Scalar<typename Job::Value>& init,
                       platform::Block block) {
   using Value = typename Job::Value;
-  const Range range = range_of(job, block);
+  const Range range = cpu::range_of(job, block);
   if (block.index >= range.blocks) {
     if (block.index == 0) job.code.pj_store(0, init.get());
     return;
   }
 
-  Value total = fold(job, range.begin, range.end);
+  Value total = cpu::fold(job, range.begin, range.end);
   if (range.blocks > 1) {
     const thread::TileStates<Value> states(job.launch.scratch);
     states.post(block.index, thread::TileStatus::aggregate, total);

@@ -31,7 +31,7 @@ PJ_INLINE void scan(const Job& job, const Scalar<typename Job::Value>& init, pla
     constexpr int batch = 64;
     VectorScan<Job::built_in, Value> vectors;
     for (; p + batch <= count; p += batch) {
-      read_ahead<batch, Job::reverse>(job, index(p));
+      cpu::read_ahead<batch, Job::reverse>(job, index(p));
       PJ_VECTORIZE
       for (int k = 0; k < batch; ++k) local[p + k] = item(p + k);
       for (int k = 0; k < batch; k += 8) vectors.scan_next(local + p + k);
@@ -50,8 +50,8 @@ PJ_INLINE void scan(const Job& job, const Scalar<typename Job::Value>& init, pla
   // The stores go forwards through memory in either direction.
   const auto store = [&](int skipped, auto result) {
     const i64 begin = Job::reverse ? index(count - 1) : index(skipped);
-    store_run(job, begin, begin + count - skipped,
-              [&](i64 i) { return result(Job::reverse ? index(0) - i : i - done); });
+    cpu::store_run(job, begin, begin + count - skipped,
+                   [&](i64 i) { return result(Job::reverse ? index(0) - i : i - done); });
   };
   if constexpr (Job::exclusive) {
     job.store(index(0), prefix);

@@ -34,7 +34,7 @@ PJ_INLINE void store_run(const Job& job, i64 begin, i64 end, Result result) {
   if constexpr (Job::plain_store) {
     // An output of this size would not stay in any cache for its next reader.
     constexpr i64 large = (i64{32} << 20) / sizeof(*job.code.pj_output());
-    if (job.size() >= large) begin = stream(job.code.pj_output(), begin, end, result);
+    if (job.size() >= large) begin = cpu::stream(job.code.pj_output(), begin, end, result);
   }
   for (i64 i = begin; i < end; ++i) job.store(i, result(i));
 }

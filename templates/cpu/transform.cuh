@@ -8,8 +8,8 @@ namespace primjit::cpu {
 
 template <class Job>
 PJ_INLINE void transform(const Job& job, platform::Block block) {
-  const Range range = range_of(job, block);
-  store_run(job, range.begin, range.end, [&](i64 i) { return job.load(i); });
+  const Range range = cpu::range_of(job, block);
+  cpu::store_run(job, range.begin, range.end, [&](i64 i) { return job.load(i); });
 }
 
 }  // namespace primjit::cpu

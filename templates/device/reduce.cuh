@@ -106,9 +106,9 @@ PJ_INLINE void reduce(const Job& job, const Scalar<typename Job::Value>& init) {
 
   Share<Value> share;
   if constexpr (Job::commutative) {
-    share = fold_striped(job, blocks);
+    share = device::fold_striped(job, blocks);
   } else {
-    share = fold_in_order(job, blocks, totals, op);
+    share = device::fold_in_order(job, blocks, totals, op);
   }
 
   // The last block goes round a second time, so that both levels share one copy of the collective.
@@ -126,7 +126,7 @@ PJ_INLINE void reduce(const Job& job, const Scalar<typename Job::Value>& init) {
     }
     platform::barrier();
     if (!finished_last) return;
-    share = fold_blocks(job, blocks);
+    share = device::fold_blocks(job, blocks);
   }
 }
 

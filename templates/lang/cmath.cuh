@@ -72,9 +72,10 @@ PJ_MATH_1(log2) PJ_MATH_1(logb) PJ_MATH_1(sqrt) PJ_MATH_1(cbrt) PJ_MATH_1(erf) P
 PJ_MATH_1(lgamma) PJ_MATH_1(tgamma) PJ_MATH_1(fabs) PJ_MATH_1(ceil) PJ_MATH_1(floor)
 PJ_MATH_1(trunc) PJ_MATH_1(round) PJ_MATH_1(rint) PJ_MATH_1(nearbyint)
 PJ_MATH_2(atan2) PJ_MATH_2(copysign) PJ_MATH_2(fdim) PJ_MATH_2(fmax) PJ_MATH_2(fmin) PJ_MATH_2(fmod)
-PJ_MATH_2(hypot) PJ_MATH_2(nextafter) PJ_MATH_2(pow) PJ_MATH_2(remainder)
+PJ_MATH_2(hypot) PJ_MATH_2(nextafter) PJ_MATH_2(remainder)
 PJ_MATH_SCALE(ldexp) PJ_MATH_SCALE(scalbn)
 
+PJ_LIBM_DECLARE(pow, f32, f64, (f32 x, f32 y), (f64 x, f64 y), (x, y))
 PJ_LIBM_DECLARE(fma, f32, f64, (f32 x, f32 y, f32 z), (f64 x, f64 y, f64 z), (x, y, z))
 PJ_LIBM_DECLARE(ilogb, int, int, (f32 x), (f64 x), (x))
     // clang-format on
@@ -83,6 +84,18 @@ PJ_LIBM_DECLARE(ilogb, int, int, (f32 x), (f64 x), (x))
               class R = primjit::Real<X, Y, Z>>
     PJ_INLINE R fma(X x, Y y, Z z) {
   PJ_LIBM_CALL(fma, R, R(x), R(y), R(z))
+}
+
+// NVRTC's own `pow(float, int)` computes in `f32`, against the standard, and would win.
+template <primjit::Number X, primjit::Number Y, class R = primjit::Real<X, Y>>
+PJ_INLINE R pj_pow(X x, Y y) {
+  PJ_LIBM_CALL(pow, R, R(x), R(y))
+}
+#define pow pj_pow
+
+template <primjit::Number X, primjit::Number Y, primjit::Number Z, class R = primjit::Real<X, Y, Z>>
+PJ_INLINE R hypot(X x, Y y, Z z) {
+  return hypot(hypot(R(x), R(y)), R(z));
 }
 
 template <primjit::Number X, class R = primjit::Real<X>>
@@ -148,6 +161,10 @@ PJ_INLINE R rsqrt(X x) {
 PJ_INLINE f32 rsqrtf(f32 x) { return rsqrt(x); }
 PJ_INLINE long lroundf(f32 x) { return lround(x); }
 PJ_INLINE long lrintf(f32 x) { return lrint(x); }
+PJ_INLINE long long llroundf(f32 x) { return lround(x); }
+PJ_INLINE long long llrintf(f32 x) { return lrint(x); }
+PJ_INLINE long labs(long x) { return x < 0 ? -x : x; }
+PJ_INLINE long long llabs(long long x) { return labs(x); }
 PJ_INLINE f32 modff(f32 x, f32* whole) { return modf(x, whole); }
 PJ_INLINE f32 frexpf(f32 x, int* exponent) { return frexp(x, exponent); }
 #endif
@@ -190,6 +207,8 @@ PJ_INLINE R max(X x, Y y) {
 namespace std {
 
 using ::abs, ::arg, ::fma, ::fmaf, ::frexp, ::ilogb, ::isfinite, ::isinf, ::isnan, ::isnormal;
+using ::frexpf, ::modff, ::pow, ::powf;
+using ::hypot, ::ilogbf, ::labs, ::llabs, ::llrintf, ::llroundf, ::lrintf, ::lroundf;
 using ::llrint, ::llround, ::lrint, ::lround, ::modf, ::signbit;
 
 template <class T>

@@ -22,13 +22,13 @@ struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) Vector4 {
 
 }  // namespace primjit
 
-#define PJ_VECTORS(name, T)                                             \
-  using name##2 = primjit::Vector2<T>;                                  \
-  using name##3 = primjit::Vector3<T>;                                  \
-  using name##4 = primjit::Vector4<T>;                                  \
-  PJ_INLINE name##2 make_##name##2(T x, T y) { return {x, y}; }         \
-  PJ_INLINE name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
-  PJ_INLINE name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+#define PJ_VECTORS(name, T)                                                       \
+  using name##2 = primjit::Vector2<T>;                                            \
+  using name##3 = primjit::Vector3<T>;                                            \
+  using name##4 = primjit::Vector4<T>;                                            \
+  PJ_INLINE constexpr name##2 make_##name##2(T x, T y) { return {x, y}; }         \
+  PJ_INLINE constexpr name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
+  PJ_INLINE constexpr name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
 
 PJ_VECTORS(char, i8)
 PJ_VECTORS(uchar, u8)

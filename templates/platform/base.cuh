@@ -47,7 +47,7 @@ using Bits =
     Choose<sizeof(T) == 8, u64, Choose<sizeof(T) == 4, u32, Choose<sizeof(T) == 2, u16, u8>>>;
 
 template <class To, class From>
-PJ_INLINE To bit_cast(const From& from) {
+PJ_INLINE constexpr To bit_cast(const From& from) {
   return __builtin_bit_cast(To, from);
 }
 

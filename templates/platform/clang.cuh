@@ -7,9 +7,16 @@
 
 // Preambles written for CUDA may carry these. Every function is a device function already.
 #undef __device__
+#undef __constant__
 #undef __host__
 #undef __forceinline__
+#ifdef __AMDGCN__
+#define __device__ __attribute__((device))
+#else
 #define __device__
+#endif
+#define __constant__ __device__
+#define memcpy __builtin_memcpy
 #define __host__
 #define __forceinline__ PJ_INLINE
 

@@ -1,15 +1,20 @@
 // The platform layer for NVRTC, which compiles with `-default-device`.
 #pragma once
 
+// A function that is marked for the host alone is a device function like the rest.
+#undef __host__
+#define __host__
+
 #define PJ_CUDA 1
 #define PJ_INLINE __forceinline__
 #define PJ_MEMCPY memcpy
 #define PJ_OFFSET_OF(Struct, member) __INTADDR__(&((Struct*)0)->member)
 #define PJ_SHARED __shared__
 #define PJ_REACHED(path)
-// A grid constant can have its address taken without a copy to local memory.
-#define PJ_KERNEL(name, threads, Arguments)             \
-  extern "C" __global__ void __launch_bounds__(threads) \
+// A grid constant can have its address taken without a copy to local memory. For a large type,
+// asking for just one resident block frees all registers.
+#define PJ_KERNEL(name, threads, Arguments)                                    \
+  extern "C" __global__ void __launch_bounds__(threads, sizeof(pj_Value) > 64) \
       name(const __grid_constant__ Arguments pj_arguments)
 
 #include <primjit/platform/base.cuh>

@@ -33,7 +33,7 @@ struct Chunk {
       Raw raw;
 #pragma unroll
       for (int w = 0; w < words; ++w) raw.word[w] = reinterpret_cast<const Word*>(from)[w];
-      *this = bit_cast<Chunk>(raw);
+      *this = primjit::bit_cast<Chunk>(raw);
     } else {
 #pragma unroll
       for (int k = 0; k < N; ++k) item[k] = from[k];
@@ -42,7 +42,7 @@ struct Chunk {
 
   /// Always wide.
   PJ_INLINE void write(T* to) const {
-    const Raw raw = bit_cast<Raw>(*this);
+    const Raw raw = primjit::bit_cast<Raw>(*this);
 #pragma unroll
     for (int w = 0; w < words; ++w) reinterpret_cast<Word*>(to)[w] = raw.word[w];
   }

@@ -43,7 +43,19 @@ TEST_CASE("run prints its outputs") {
                 "atomicAdd(bins + v, 1)", "in=0,2,2", "bins=10,0,0", "unused=null"}) ==
         "bins = 11, 0, 2\n");
   CHECK(output({"reduce", "--type", "f32", "--op", "min", "in="}) == "out = inf\n");
-  CHECK(output({"reduce", "in=" + test_data("fortran.npy")}) == "out = 21.5\n");
+  CHECK(output({"reduce", "in=" + test_data("npy/fortran.npy")}) == "out = 21.5\n");
+}
+
+TEST_CASE("run reads a pipe") {
+  const Sandbox sandbox;
+  std::array<int, 2> ends{};
+  REQUIRE(pipe2(ends.data(), O_CLOEXEC) == 0);
+  const detail::Descriptor reading(ends[0]);
+  detail::write_file(detail::path_of(detail::Descriptor(ends[1])),
+                     detail::read_file(test_data("npy/plain.npy")));
+  detail::Command command = sandbox.command({"run", "reduce", "in=/dev/stdin"});
+  command.descriptors = {{STDIN_FILENO, reading.get()}};
+  CHECK(detail::run_to_end(command).output == "out = 21.5\n");
 }
 
 TEST_CASE("run takes a request file and structs, and prints JSON") {
@@ -71,10 +83,12 @@ TEST_CASE("run writes a file in the input's shape, and only if it succeeds") {
   const Sandbox sandbox;
   const std::string out = sandbox.write("out.npy", "precious");
   CHECK(
-      sandbox.primjit({"run", "scan", "--op", "a +", "in=" + test_data("plain.npy"), "out=" + out})
+      sandbox
+          .primjit({"run", "scan", "--op", "a +", "in=" + test_data("npy/plain.npy"), "out=" + out})
           .status == 1);
   CHECK(detail::read_file(out) == "precious");
-  CHECK(sandbox.primjit({"run", "scan", "in=" + test_data("plain.npy"), "out=" + out}).status == 0);
+  CHECK(sandbox.primjit({"run", "scan", "in=" + test_data("npy/plain.npy"), "out=" + out}).status ==
+        0);
   const cli::HostArray sums = cli::read_npy(out, f32);
   CHECK(cli::to_plain_text(sums) == "1.0, 3.0, 6.0, 10.0, 15.0, 21.5");
   CHECK(sums.shape == std::vector<std::size_t>{2, 3});
@@ -83,7 +97,7 @@ TEST_CASE("run writes a file in the input's shape, and only if it succeeds") {
 TEST_CASE("a failure exits with 1, wrong usage with 2, and neither stores anything") {
   Sandbox sandbox;
   const std::string cut =
-      sandbox.write("cut.npy", detail::read_file(test_data("plain.npy")).substr(0, 140));
+      sandbox.write("cut.npy", detail::read_file(test_data("npy/plain.npy")).substr(0, 140));
   const auto exits = [&](int status, const Strings& arguments, std::string_view text,
                          const Strings& environment = {}) {
     const Finished finished = sandbox.primjit(arguments, environment);
@@ -196,7 +210,7 @@ TEST_CASE("doctor tells what is missing from what is broken") {
   CHECK_HAS(broken.output, "nvrtc   FAILED");
 }
 
-TEST_CASE("bench reports a figure beside its peer's") {
+TEST_CASE("bench reports a figure beside its peer's" * doctest::test_suite("bench")) {
   const Json rows = json_of(Sandbox().primjit({"bench", "cache", "--json"}))["rows"];
   CHECK(rows[0]["peer"] == "SQLite open and read");
   CHECK(rows[0]["advantage"].get<double>() ==

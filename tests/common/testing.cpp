@@ -1,10 +1,18 @@
 #include "tests/common/testing.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <latch>
+#include <thread>
 
 #include "runtime/api/engine.hpp"
+#include "support/text.hpp"
 
 namespace primjit::testing {
+
+namespace fs = std::filesystem;
 
 std::string Sandbox::write(std::string_view name, std::string_view contents) const {
   detail::write_file(path(name), contents);
@@ -38,9 +46,67 @@ Finished Sandbox::primjit(Strings arguments, Strings environment) const {
   return detail::run_to_end(command(std::move(arguments), std::move(environment)));
 }
 
+pid_t Sandbox::start(Strings arguments, Strings environment) const {
+  const detail::Descriptor log(
+      open(path("log").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  detail::Command started = command(std::move(arguments), std::move(environment));
+  started.descriptors = {{STDOUT_FILENO, log.get()}, {STDERR_FILENO, log.get()}};
+  return detail::spawn(started);
+}
+
+Finished Sandbox::primjit_without_compilers(Strings arguments, Strings environment) const {
+  environment.insert(environment.end(), {"PRIMJIT_NVRTC=/none", "PRIMJIT_HIPRTC=/none"});
+  detail::Command moved = command(std::move(arguments), std::move(environment));
+  if (fs::create_directory(path("bin"))) fs::copy_file(moved.arguments[0], path("bin/primjit"));
+  moved.arguments[0] = path("bin/primjit");
+  return detail::run_to_end(moved);
+}
+
+Strings sum_command(const char* type) {
+  return {"run", "reduce", "--type", type, "--device", "cpu", "--json", "in=1,2,3"};
+}
+
+void check_sum(const Finished& finished, std::string_view origin, std::size_t most_warnings) {
+  INFO(finished.output, finished.errors);
+  CHECK(has(finished.output, R"("out": [6])"));
+  CHECK(has(finished.output, R"("origin": ")" + std::string(origin)));
+  CHECK(occurrences(finished.errors, "\n") <= most_warnings);
+}
+
+void all_at_once(std::size_t count, const std::function<void(std::size_t)>& work) {
+  std::latch gate(static_cast<std::ptrdiff_t>(count));
+  std::vector<std::jthread> threads(count);
+  for (std::size_t k = 0; k < count; ++k) {
+    threads[k] = std::jthread([&, k] {
+      gate.arrive_and_wait();
+      work(k);
+    });
+  }
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  for (int round = 0; round < 30000; ++round) {
+    if (condition()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return false;
+}
+
+std::vector<pid_t> children_of(pid_t parent) {
+  std::vector<pid_t> children;
+  for (const auto& task : fs::directory_iterator("/proc/" + std::to_string(parent) + "/task")) {
+    const std::string list = detail::read_file(task.path() / "children");
+    for (const std::string_view word : detail::split(list, ' ')) {
+      children.push_back(static_cast<pid_t>(detail::parse_integer(word).value_or(0)));
+    }
+  }
+  return children;
+}
+
 bool can_compile(std::string_view target) {
   detail::Engine engine({});
-  const detail::Toolchain& toolchain = engine.toolchain(detail::compiler_for(Target(target)));
+  const detail::Toolchain& toolchain =
+      engine.tiers().toolchain(detail::compiler_for(Target(target)));
   if (toolchain.found()) return true;
   REQUIRE_MESSAGE(detail::environment("CI").empty(), toolchain.explain_missing());
   MESSAGE("skipped for ", target, ": its compiler is not installed");

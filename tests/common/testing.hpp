@@ -29,6 +29,11 @@ class Sandbox {
   /// Runs the `primjit` program on this cache.
   Finished primjit(Strings arguments, Strings environment = {}) const;
 
+  /// Starts it, with its standard error going to the file `log`.
+  pid_t start(Strings arguments, Strings environment = {}) const;
+  /// A copy of the `primjit` program alone: no worker, no LLVM, no hiprtc, and NVRTC hidden.
+  Finished primjit_without_compilers(Strings arguments, Strings environment = {}) const;
+
   Strings warnings;
 
  private:
@@ -43,6 +48,16 @@ Error error_of(const std::function<void()>& call);
 void check_error(const std::function<void()>& call, ErrorCode code, std::string_view text);
 bool has(std::string_view text, std::string_view part);
 std::size_t occurrences(std::string_view text, std::string_view part);
+
+/// A run of `primjit` on `cpu` that prints JSON, and the check that it got 6 from `origin`.
+Strings sum_command(const char* type = "i32");
+void check_sum(const Finished& finished, std::string_view origin, std::size_t most_warnings = 0);
+
+/// Starts `count` threads at once, each with its number, and waits for them.
+void all_at_once(std::size_t count, const std::function<void(std::size_t)>& work);
+/// Polls for up to a minute.
+bool eventually(const std::function<bool()>& condition);
+std::vector<pid_t> children_of(pid_t parent);
 
 /// A file of `tests/data`.
 std::string test_data(std::string_view name);

@@ -213,6 +213,17 @@ TEST_CASE("a run can be captured in a graph, with and without scratch") {
   }
 }
 
+TEST_CASE("a run on another stream does not disturb a capture") {
+  const Device device = gpu();
+  const UsingDevice current(0);
+  const Stream captured = make_stream();
+  const Stream other = make_stream();
+  const auto plan = device.plan(Scan{.type = i32});
+  const Buffer data = device.allocate(i32, 1000000);
+  capture(captured, [&] { CHECK_NOTHROW(plan.run({.in = data, .out = data}, other)); });
+  device.synchronize(other);
+}
+
 TEST_CASE("threads share a plan, and keep their own state") {
   const Device device = gpu();
   const auto plan = device.plan(Scan{.type = i32});

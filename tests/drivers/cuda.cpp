@@ -71,6 +71,13 @@ TEST_CASE("a plan outlives contexts, and runs in the caller's" * doctest::test_s
   }
 }
 
+TEST_CASE("static objects do not call the driver at exit" * doctest::test_suite("double")) {
+  const Finished finished = detail::run_to_end(
+      {{detail::install_prefix() / "bin/primjit-statics", "cuda"}, {"DOUBLE_DIES_AT_EXIT=1"}});
+  CHECK(finished.status == 0);
+  CHECK_HAS(finished.output, "main");
+}
+
 TEST_CASE("a driver that is too old or cannot start" * doctest::test_suite("double")) {
   const Sandbox sandbox;
   const auto errors = [&](const char* setting) {

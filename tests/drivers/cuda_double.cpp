@@ -1,11 +1,13 @@
 // A stand-in for libcuda.so.1, defined against NVIDIA's own header. Device 0 is an sm_90, and
-// device 1 an sm_80. `DOUBLE_DRIVER_VERSION` and `DOUBLE_INIT_STATUS` make it an old or broken one.
+// device 1 an sm_80. `DOUBLE_DRIVER_VERSION` and `DOUBLE_INIT_STATUS` make it an old or broken one,
+// and `DOUBLE_DIES_AT_EXIT` one that crashes if it is called after its own exit handler.
 #include <cuda.h>
 
 #include <array>
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "tests/drivers/model.hpp"
 
@@ -27,6 +29,7 @@ constexpr std::array majors{9, 8};
 
 struct State {
   bool initialised = false;
+  bool gone = false;
   std::array<CUctx_st, device_count> primaries{{{0, false}, {1, false}}};
   std::list<CUctx_st> created;
   std::list<CUkern_st> kernels;
@@ -35,6 +38,7 @@ struct State {
 
 State& state() {
   static auto* const instance = new State;
+  if (instance->gone) std::abort();
   return *instance;
 }
 
@@ -88,6 +92,8 @@ void blocking() {
 CUresult cuInit(unsigned flags) {
   const int status = flags != 0 ? CUDA_ERROR_INVALID_VALUE : setting("DOUBLE_INIT_STATUS", 0);
   state().initialised = status == 0;
+  if (setting("DOUBLE_DIES_AT_EXIT", 0) != 0)
+    static_cast<void>(std::atexit([] { state().gone = true; }));
   return static_cast<CUresult>(status);
 }
 
@@ -150,7 +156,7 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
 
 // Asking is allowed at any time.
 CUresult cuCtxGetDevice(CUdevice* device) {
-  if (!has_context()) return CUDA_ERROR_INVALID_CONTEXT;
+  if (!state().initialised || !has_context()) return CUDA_ERROR_INVALID_CONTEXT;
   *device = stack().back()->device;
   return CUDA_SUCCESS;
 }
@@ -253,13 +259,17 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool /*pool*/, CUmemPool_attribute attrib
   ENTRY(require(attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, "an unexpected attribute"));
 }
 
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  ENTRY(*mode = static_cast<CUstreamCaptureMode>(std::exchange(capture_mode(), *mode)));
+}
+
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t bytes, CUmemoryPool pool,
                                  CUstream stream) {
-  ENTRY(model().check_stream(stream, current());
+  ENTRY(model().check_pool_call(stream, current());
         require(*reinterpret_cast<int*>(pool) == current(), "the pool is of another device");
         *address = std::bit_cast<CUdeviceptr>(model().allocate(bytes)));
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
-  ENTRY(model().check_stream(stream, current()); model().release(host(address)));
+  ENTRY(model().check_pool_call(stream, current()); model().release(host(address)));
 }

@@ -30,3 +30,4 @@ static_assert(PoolProperties{}.location_type == CU_MEM_LOCATION_TYPE_DEVICE);
 static_assert(offsetof(PoolProperties, location) == offsetof(CUmemPoolProps, location.id));
 static_assert(nvrtc::error_invalid_option == NVRTC_ERROR_INVALID_OPTION);
 static_assert(nvrtc::error_builtin_operation == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE);
+static_assert(RelaxedCapture::relaxed == CU_STREAM_CAPTURE_MODE_RELAXED);

@@ -42,7 +42,8 @@ std::function<void()> capture(Stream stream, const std::function<void()>& enqueu
 
 TEST_CASE("the real runtime exports every function of our table" * doctest::test_suite("double")) {
   detail::Engine engine({});
-  const std::filesystem::path hiprtc = engine.toolchain(detail::CompilerKind::hiprtc).files.at(0);
+  const std::filesystem::path hiprtc =
+      engine.tiers().toolchain(detail::CompilerKind::hiprtc).files.at(0);
   const std::string library =
       detail::read_file(hiprtc.parent_path() / ("libamdhip64.so" + hiprtc.extension().string()));
   const std::vector<detail::ElfSection> sections = detail::elf_sections(library);

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "tests/drivers/model.hpp"
 
@@ -157,14 +158,18 @@ hipError_t hipMemPoolSetAttribute(hipMemPool_t /*pool*/, hipMemPoolAttr attribut
   ENTRY(require(attribute == hipMemPoolAttrReleaseThreshold, "an unexpected attribute"));
 }
 
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) {
+  ENTRY(*mode = static_cast<hipStreamCaptureMode>(std::exchange(capture_mode(), *mode)));
+}
+
 hipError_t hipMallocFromPoolAsync(void** memory, size_t bytes, hipMemPool_t pool,
                                   hipStream_t stream) {
-  ENTRY(model().check_stream(stream, current);
+  ENTRY(model().check_pool_call(stream, current);
         require(*reinterpret_cast<int*>(pool) == current, "the pool is of another device");
         *memory = model().allocate(bytes));
 }
 
 hipError_t hipFreeAsync(void* memory, hipStream_t stream) {
-  ENTRY(model().check_stream(stream, current); model().release(memory));
+  ENTRY(model().check_pool_call(stream, current); model().release(memory));
 }
 }

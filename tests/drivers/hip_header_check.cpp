@@ -43,3 +43,4 @@ static_assert(pool_release_threshold_attribute == hipMemPoolAttrReleaseThreshold
 static_assert(PoolProperties{}.allocation_type == hipMemAllocationTypePinned);
 static_assert(PoolProperties{}.location_type == hipMemLocationTypeDevice);
 static_assert(offsetof(PoolProperties, location) == offsetof(hipMemPoolProps, location.id));
+static_assert(RelaxedCapture::relaxed == hipStreamCaptureModeRelaxed);

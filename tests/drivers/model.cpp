@@ -82,6 +82,16 @@ void Model::check_stream(const void* handle, int device) {
   }
 }
 
+int& capture_mode() {
+  thread_local int mode = 0;
+  return mode;
+}
+
+void Model::check_pool_call(const void* handle, int device) {
+  check_stream(handle, device);
+  if (capture_mode() != 2 && (handle == nullptr || !stream(handle).capturing)) forbid_capture();
+}
+
 void* Model::allocate(std::size_t bytes) {
   require(bytes != 0, "an allocation of no bytes");
   std::vector<char> memory(bytes, '\x5a');

@@ -51,6 +51,9 @@ struct Violation {
 
 void require(bool condition, const char* rule);
 
+/// The calling thread's; both vendors have 0 for global and 2 for relaxed.
+int& capture_mode();
+
 struct Model {
   std::mutex mutex;
   /// The entry points that did something, in order.
@@ -84,6 +87,8 @@ struct Model {
 
   /// For whatever synchronises, allocates or loads.
   void forbid_capture() const;
+  /// For pool calls, which another stream's capture forbids unless the thread's mode is relaxed.
+  void check_pool_call(const void* handle, int device);
   /// Null is the default stream.
   void check_stream(const void* handle, int device);
   Stream& stream(const void* handle);

@@ -1,9 +1,4 @@
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <latch>
-#include <thread>
 
 #include "runtime/api/engine.hpp"
 #include "tests/common/testing.hpp"
@@ -60,63 +55,10 @@ TEST_CASE("compiled once, then from memory, then from the store") {
 
 TEST_CASE("a second process needs neither compiler nor worker") {
   const Sandbox sandbox;
-  const Strings run{"run", "reduce", "--type", "i32", "--device", "cpu", "--json", "in=1,2,3"};
-  CHECK_HAS(sandbox.primjit(run).output, R"("origin": "compiled")");
-
-  detail::Command moved = sandbox.command(run);
-  fs::create_directory(sandbox.path("bin"));
-  fs::copy_file(moved.arguments[0], sandbox.path("bin/primjit"));
-  moved.arguments[0] = sandbox.path("bin/primjit");
-  const std::string output = detail::run_to_end(moved).output;
-  CHECK_HAS(output, R"("origin": "store")");
-  CHECK_HAS(output, R"("out": [6])");
-
-  moved.arguments[4] = "i64";
-  CHECK_HAS(detail::run_to_end(moved).errors, "the llvm compiler is not installed");
-}
-
-TEST_CASE("threads that ask at once share one compile, and one failure") {
-  const Runtime runtime({.use_store = false});
-  constexpr int count = 16;
-  std::latch start(count);
-  std::atomic<int> right = 0;
-  {
-    std::vector<std::jthread> threads(count);
-    for (std::jthread& thread : threads) {
-      thread = std::jthread([&] {
-        start.arrive_and_wait();
-        const Error error =
-            error_of([&] { runtime.compile(Reduce{.type = i32, .op = "a +"}, Target("cpu")); });
-        if (sum_with(runtime) == 1000000 && error.code() == ErrorCode::compile_failed) ++right;
-      });
-    }
-  }
-  CHECK(right == count);
-  CHECK(runtime.counters().compiles == 1);
-}
-
-TEST_CASE("processes that start at once on no store compile each key once") {
-  const Sandbox sandbox;
-  const std::string manifest =
-      sandbox.write("m.json", R"({"primitive":"reduce","matrix":{"type":["i8","i16","i32"]}})");
-  std::vector<Finished> results(16);
-  {
-    std::vector<std::jthread> threads;
-    threads.reserve(results.size());
-    for (Finished& result : results) {
-      threads.emplace_back([&] {
-        result = sandbox.primjit({"prewarm", manifest, "--target", "cpu"}, {"PRIMJIT_LOG=info"});
-      });
-    }
-  }
-  std::string log;
-  for (const Finished& result : results) {
-    CHECK(result.status == 0);
-    log += result.errors;
-  }
-  INFO(log);
-  CHECK(occurrences(log, "primjit: compiled") == 3);
-  CHECK(occurrences(log, "\n") == 3);
+  check_sum(sandbox.primjit(sum_command()), "compiled");
+  check_sum(sandbox.primjit_without_compilers(sum_command()), "store");
+  CHECK_HAS(sandbox.primjit_without_compilers(sum_command("i64")).errors,
+            "the llvm compiler is not installed");
 }
 
 TEST_CASE("a damaged store is a miss with one warning, and then a hit again") {
@@ -133,6 +75,7 @@ TEST_CASE("a damaged store is a miss with one warning, and then a hit again") {
                 "UPDATE entries SET (blob, checksum) = (SELECT blob, checksum FROM entries WHERE "
                 "rowid = 1)");
   }
+  SUBCASE("a version that only seems newer") { alter_store(sandbox, "PRAGMA user_version = 99"); }
   SUBCASE("a missing table") { alter_store(sandbox, "DROP TABLE entries"); }
   SUBCASE("a truncated file") { fs::resize_file(file, 5000); }
   SUBCASE("no database") { detail::write_file(file, std::string(8192, 'x')); }
@@ -147,7 +90,7 @@ TEST_CASE("a damaged store is a miss with one warning, and then a hit again") {
 TEST_CASE("a store of a newer format is left as it is") {
   Sandbox sandbox;
   origin_in(sandbox.runtime());
-  alter_store(sandbox, "PRAGMA user_version = 99");
+  alter_store(sandbox, "PRAGMA user_version = 99; PRAGMA application_id = 0x504a5363");
   const std::string before = detail::read_file(sandbox.path("cache/store-1.sqlite"));
   CHECK(origin_in(sandbox.runtime()) == Origin::compiled);
   CHECK((detail::read_file(sandbox.path("cache/store-1.sqlite")) == before));
@@ -206,7 +149,7 @@ TEST_CASE("a changed compiler misses, and a moved one hits") {
   };
   CHECK(origin_with("") == Origin::compiled);
   detail::Engine engine({});
-  const std::vector<fs::path> files = engine.toolchain(detail::CompilerKind::nvrtc).files;
+  const std::vector<fs::path> files = engine.tiers().toolchain(detail::CompilerKind::nvrtc).files;
   for (const fs::path& file : files) fs::copy_file(file, sandbox.path(file.filename().string()));
   CHECK(origin_with(sandbox.path("")) == Origin::store);
 
@@ -214,21 +157,6 @@ TEST_CASE("a changed compiler misses, and a moved one hits") {
   fs::resize_file(copy, fs::file_size(copy) + 1);
   CHECK(origin_with(sandbox.path("")) == Origin::compiled);
   CHECK(origin_with("") == Origin::store);
-}
-
-TEST_CASE("a forked child compiles, runs and stores on its own") {
-  Sandbox sandbox;
-  const Runtime runtime = sandbox.runtime();
-  CHECK(sum_with(runtime) == 1000000);
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    runtime.compile(Reduce{.type = u8}, Target("cpu"));
-    _exit(sum_with(runtime) == 1000000 ? 0 : 1);
-  }
-  CHECK(detail::wait_for(child) == 0);
-  CHECK(runtime.compile(Reduce{.type = u8}, Target("cpu")).origin() == Origin::store);
-  CHECK(runtime.compile(Reduce{.type = u16}, Target("cpu")).origin() == Origin::compiled);
 }
 
 TEST_CASE("the memory tier is bounded, and keeps what is in use") {

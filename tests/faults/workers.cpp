@@ -2,7 +2,6 @@
 
 #include <csignal>
 
-#include "support/text.hpp"
 #include "tests/common/testing.hpp"
 
 namespace primjit::testing {
@@ -13,17 +12,6 @@ namespace fs = std::filesystem;
 
 Reduce with_preamble(std::string preamble) {
   return {.type = i32, .preamble = std::move(preamble)};
-}
-
-std::vector<pid_t> children_of(pid_t parent) {
-  std::vector<pid_t> children;
-  for (const auto& task : fs::directory_iterator("/proc/" + std::to_string(parent) + "/task")) {
-    const std::string list = detail::read_file(task.path() / "children");
-    for (const std::string_view word : detail::split(list, ' ')) {
-      children.push_back(static_cast<pid_t>(detail::parse_integer(word).value_or(0)));
-    }
-  }
-  return children;
 }
 
 }  // namespace

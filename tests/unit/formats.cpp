@@ -12,32 +12,35 @@ TEST_SUITE_BEGIN("formats");
 TEST_CASE("an array is the same however NumPy saved it") {
   for (const char* name :
        {"plain.npy", "big_endian.npy", "fortran.npy", "version2.npy", "version3.npy"}) {
-    const HostArray array = read_npy(test_data(name), f32);
+    const HostArray array = read_npy(test_data(std::string("npy/") + name), f32);
     CHECK(to_plain_text(array) == "1.0, 2.0, 3.0, 4.0, 5.0, 6.5");
     CHECK(array.shape == std::vector<std::size_t>{2, 3});
-    CHECK(to_plain_text(read_npy(test_data(name), "float3")) ==
+    CHECK(to_plain_text(read_npy(test_data(std::string("npy/") + name), "float3")) ==
           "{x: 1.0, y: 2.0, z: 3.0}, {x: 4.0, y: 5.0, z: 6.5}");
   }
-  CHECK(to_plain_text(read_npy(test_data("scalar.npy"), {})) == "[1.0, -2.0]");
-  CHECK(read_npy(test_data("empty.npy"), {}).count() == 0);
+  CHECK(to_plain_text(read_npy(test_data("npy/scalar.npy"), {})) == "[1.0, -2.0]");
+  CHECK(read_npy(test_data("npy/empty.npy"), {}).count() == 0);
 }
 
 TEST_CASE("records are matched by name, packed or not") {
   const Type type = Type::structure("Hit", {{"where", f64, 2}, {"tag", u8}});
   for (const char* name : {"packed.npy", "aligned.npy"}) {
-    const HostArray array = read_npy(test_data(name), type);
+    const HostArray array = read_npy(test_data(std::string("npy/") + name), type);
     CHECK(to_json(array) ==
           R"([{"where": [0.5, 1.5], "tag": 7}, {"where": [2.5, 3.5], "tag": 9}])");
     CHECK(decode_npy(encode_npy(array), type).bytes == array.bytes);
-    CHECK(read_npy(test_data(name), {}).type.size() == 24);
+    CHECK(read_npy(test_data(std::string("npy/") + name), {}).type.size() == 24);
+    CHECK_HAS(to_plain_text(read_npy(test_data(std::string("npy/") + name),
+                                     Type::structure("Hit", {{"tag", u8}, {"where", "double2"}}))),
+              "where: {x: 2.5, y: 3.5}");
   }
-  CHECK_ERROR(
-      invalid_argument, "no field 'id'",
-      read_npy(test_data("packed.npy"), Type::structure("Hit", {{"id", u8}, {"where", f64, 2}})));
+  CHECK_ERROR(invalid_argument, "no field 'id'",
+              read_npy(test_data("npy/packed.npy"),
+                       Type::structure("Hit", {{"id", u8}, {"where", f64, 2}})));
 }
 
 TEST_CASE("a bad .npy names its cause") {
-  const std::string good = detail::read_file(test_data("plain.npy"));
+  const std::string good = detail::read_file(test_data("npy/plain.npy"));
   for (std::size_t length = 0; length < good.size(); ++length) {
     CHECK_ERROR(invalid_argument, "truncated", decode_npy(good.substr(0, length), f32));
   }

@@ -13,7 +13,7 @@ detail::Spec parse(std::string_view json) {
 }
 
 detail::Recipe recipe_of(const Request& request, std::string_view target) {
-  return detail::Engine({}).recipe(request.json(), Target(target));
+  return detail::Engine({}).order(request.json(), Target(target)).recipe;
 }
 
 Type bytes(std::size_t count) { return Type::structure("Bytes", {{"b", u8, count}}); }
@@ -59,6 +59,8 @@ TEST_CASE("a bad request names its cause") {
       {R"("type":"f32","params":"2x:f32")", "not a C++ identifier"},
       {R"("type":"f32","inputs":"x:f32","params":"x:f32")", "duplicate name 'x'"},
       {R"("type":{"name":"S","fields":[{"name":"x","type":"u8"}]})", "does not take S"},
+      {R"("type":"f32","preamble":"# include \"/tmp/k.h\"")", "cannot include '/tmp/k.h'"},
+      {R"("type":"f32","load":"#include <limits>\nin")", "cannot include 'limits'"},
       {R"("type":"f32",)", "bad JSON"},
       {R"("type":)" + std::string(100000, '['), "deeper than 64"},
       {R"("load":")" + std::string(2 << 20, ' ') + '"', "the limit is 1048576"}};

@@ -45,7 +45,7 @@ template __global__ void cub::detail::scan::DeviceScanKernel<
 
 /// Nothing if the toolkit of the NVRTC in use has no CUB 3.
 std::optional<Recipe> cub_recipe(Engine& engine, const std::string& primitive) {
-  const Toolchain& nvrtc = engine.toolchain(CompilerKind::nvrtc);
+  const Toolchain& nvrtc = engine.tiers().toolchain(CompilerKind::nvrtc);
   if (!nvrtc.found()) return std::nullopt;
   const fs::path include = fs::canonical(nvrtc.files[0]).parent_path().parent_path() / "include";
   if (!fs::exists(include / "cccl/cub/device/dispatch/kernels/scan.cuh")) return std::nullopt;
@@ -64,8 +64,9 @@ Request request_for(const std::string& primitive) {
 std::function<double()> ours_in_worker(Engine& engine, const std::string& primitive,
                                        const Target& target) {
   return [&engine, primitive, target] {
-    return 1e3 * seconds_of(
-                     [&] { engine.compile(engine.recipe(request_for(primitive).json(), target)); });
+    return 1e3 * seconds_of([&] {
+             engine.compile(engine.order(request_for(primitive).json(), target).recipe);
+           });
   };
 }
 
@@ -73,7 +74,7 @@ void against_cub(Report& report, Engine& engine, const std::string& primitive, c
   const Target target("sm_90");
   // These also start the worker.
   const KernelInfo ours =
-      engine.compile(engine.recipe(request_for(primitive).json(), target)).kernels.at(0);
+      engine.compile(engine.order(request_for(primitive).json(), target).recipe).kernels.at(0);
   const CompiledCode theirs = engine.compile(cub);
   int registers = 0;
   for (const KernelInfo& kernel : theirs.kernels) {
@@ -137,7 +138,7 @@ void compile_cub_here(const std::string& primitive) {
   Engine engine({.use_store = false});
   const std::optional<Recipe> recipe = cub_recipe(engine, primitive);
   if (!recipe) fail(ErrorCode::compiler_missing, "CUB is not installed");
-  const auto& files = engine.toolchain(CompilerKind::nvrtc).files;
+  const auto& files = engine.tiers().toolchain(CompilerKind::nvrtc).files;
   open_nvrtc(std::vector<std::string>(files.begin(), files.end()))->compile(*recipe);
 }
 

@@ -45,13 +45,15 @@ int run(int argc, char** argv) {
   const std::vector<std::pair<std::string, void (*)(Report&)>> parts{{"compile", measure_compiles},
                                                                      {"cache", measure_cache},
                                                                      {"cpu", measure_cpu},
-                                                                     {"gpu", measure_gpu}};
+                                                                     {"gpu", measure_gpu},
+                                                                     {"prewarm", measure_prewarm}};
   CLI::App app("Measures primjit beside its peers. An advantage above 1 means that it is ahead.",
                "primjit bench");
   std::vector<std::string> chosen;
   bool json = false;
   std::string cub;
-  app.add_option("PART", chosen, "By default all")->check(CLI::IsMember(parts));
+  app.add_option("PART", chosen, "By default all but prewarm, which takes minutes")
+      ->check(CLI::IsMember(parts));
   app.add_flag("--json", json, "Print one JSON object");
   app.add_option("--compile-cub", cub)->group("");
   try {
@@ -64,9 +66,13 @@ int run(int argc, char** argv) {
     return 0;
   }
 
+  // A deployment's settings would serve, share or forbid the compiles that are to be measured.
+  for (const char* variable :
+       {"PRIMJIT_BUNDLES", "PRIMJIT_NO_COMPILE", "PRIMJIT_RECORD", "PRIMJIT_REMOTE"})
+    unsetenv(variable);
   Report report;
   for (const auto& [name, measure] : parts) {
-    if (!chosen.empty() && std::ranges::count(chosen, name) == 0) continue;
+    if (chosen.empty() ? name == "prewarm" : std::ranges::count(chosen, name) == 0) continue;
     fmt::print(stderr, "measuring: {}\n", name);
     try {
       measure(report);

@@ -1,4 +1,7 @@
 // primjit cache
+#include <algorithm>
+
+#include "cache/tally.hpp"
 #include "runtime/api/engine.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
@@ -6,13 +9,39 @@
 #include "tools/cli/commands.hpp"
 
 namespace primjit::cli {
+namespace {
 
 using namespace detail;
 
+/// The entries of the bundles that are named, or else of the store.
+void for_each_entry(const Options& options, const std::function<void(const Entry&)>& visit) {
+  for (const std::string& file : options.files) Bundle(file).for_each(visit);
+  if (options.files.empty()) Engine::of(Runtime()).tiers().store().for_each(visit);
+}
+
+/// Whether this version of primjit would never look for it.
+bool is_outdated(const Engine& engine, const Entry& entry) {
+  try {
+    return engine.order(entry.request, Target(entry.target)).key != entry.key;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+int report(const Options& options, const char* verb, std::int64_t entries) {
+  if (options.json) {
+    fmt::print("{}\n", to_text({{verb, entries}}));
+  } else {
+    fmt::print("{} {} {}\n", verb, entries, entries == 1 ? "entry" : "entries");
+  }
+  return 0;
+}
+
+}  // namespace
+
 int cache_list(const Options& options) {
-  const Runtime runtime;
   Json entries = Json::array();
-  Engine::of(runtime).store().for_each([&](const Entry& entry) {
+  for_each_entry(options, [&](const Entry& entry) {
     const bool intact = entry.intact();
     const std::string compiler = intact ? decode(entry.content()).compiled.compiler : "(damaged)";
     if (options.json) {
@@ -32,7 +61,8 @@ int cache_list(const Options& options) {
 
 int cache_stats(const Options& options) {
   const Runtime runtime;
-  Store& store = Engine::of(runtime).store();
+  Store& store = Engine::of(runtime).tiers().store();
+  const std::uint64_t max_bytes = Engine::of(runtime).config().cache_max_size;
   std::size_t entries = 0;
   std::size_t stored_bytes = 0;
   std::map<std::string, std::size_t> targets;
@@ -41,31 +71,95 @@ int cache_stats(const Options& options) {
     ++targets[entry.target];
     stored_bytes += entry.blob.size();
   });
+  CounterValues totals{};
+  read_tally(store.folder(), totals);
+
   if (options.json) {
-    fmt::print("{}\n", to_text({{"folder", store.folder()},
-                                {"format_version", store_format_version},
-                                {"entries", entries},
-                                {"stored_bytes", stored_bytes},
-                                {"disk_bytes", store.disk_bytes()},
-                                {"targets", targets}}));
+    Json stats{{"folder", store.folder()},
+               {"format_version", format_version},
+               {"entries", entries},
+               {"stored_bytes", stored_bytes},
+               {"disk_bytes", store.disk_bytes()},
+               {"max_bytes", max_bytes},
+               {"targets", targets}};
+    for (std::size_t k = 0; k < totals.size(); ++k)
+      stats["counters"][std::string(counter_fields[k].first)] = totals[k];
+    fmt::print("{}\n", to_text(stats));
     return 0;
   }
-  fmt::print("folder   {}\nformat   {}\nentries  {} ({} compressed)\non disk  {}\n",
-             store.folder().string(), store_format_version, entries, format_bytes(stored_bytes),
-             format_bytes(store.disk_bytes()));
+  fmt::print("folder   {}\nformat   {}\non disk  {} of at most {}\nentries  {} ({} compressed)\n",
+             store.folder().string(), format_version, format_bytes(store.disk_bytes()),
+             format_bytes(max_bytes), entries, format_bytes(stored_bytes));
   for (const auto& [target, count] : targets) fmt::print("  {:<24} {}\n", target, count);
+  fmt::print("counters\n");
+  for (std::size_t k = 0; k < totals.size(); ++k)
+    fmt::print("  {:<24} {}\n", counter_fields[k].first, totals[k]);
   return 0;
+}
+
+int cache_verify(const Options& options) {
+  const Runtime runtime;
+  if (options.files.empty()) Engine::of(runtime).tiers().store().check_integrity();
+  std::size_t intact = 0;
+  std::size_t damaged = 0;
+  for_each_entry(options, [&](const Entry& entry) {
+    ++(entry.intact() ? intact : damaged);
+    if (!entry.intact())
+      fmt::print(stderr, "primjit: {} is damaged; cache prune removes it\n", entry.key.hex());
+  });
+  if (options.json) {
+    fmt::print("{}\n", to_text({{"intact", intact}, {"damaged", damaged}}));
+  } else {
+    fmt::print("{} intact, {} damaged\n", intact, damaged);
+  }
+  return damaged == 0 ? 0 : 1;
+}
+
+int cache_prune(const Options& options) {
+  const Runtime runtime;
+  Engine& engine = Engine::of(runtime);
+  const auto max_bytes =
+      options.max_size.empty() ? engine.config().cache_max_size : parse_bytes(options.max_size);
+  if (!max_bytes)
+    throw UsageError("--max-size takes a size such as 500M, not " + quote(options.max_size));
+  const auto unwanted = [&](const Entry& entry) {
+    return !entry.intact() || is_outdated(engine, entry);
+  };
+  return report(options, "removed", engine.tiers().store().prune(unwanted, *max_bytes));
 }
 
 int cache_clear(const Options& options) {
   const Runtime runtime;
-  const std::int64_t removed = Engine::of(runtime).store().clear();
-  if (options.json) {
-    fmt::print("{}\n", to_text({{"removed", removed}}));
-  } else {
-    fmt::print("removed {} {}\n", removed, removed == 1 ? "entry" : "entries");
+  Store& store = Engine::of(runtime).tiers().store();
+  std::int64_t removed = 0;
+  try {
+    removed = store.prune([](const Entry&) { return true; }, 0);
+  } catch (const DatabaseError& error) {
+    // Its replacement is as empty as was asked for.
+    if (error.cause() != DatabaseError::Cause::damaged) throw;
   }
-  return 0;
+  reset_tally(store.folder());
+  return report(options, "removed", removed);
+}
+
+int cache_export(const Options& options) {
+  const Runtime runtime;
+  const std::vector<Target> targets =
+      options.targets.empty() ? std::vector<Target>{} : targets_of(options, runtime);
+  BundleWriter bundle(options.output);
+  Engine::of(runtime).tiers().store().for_each([&](const Entry& entry) {
+    if (!entry.intact())
+      fail(ErrorCode::io, "{} is damaged; cache prune removes it", entry.key.hex());
+    if (targets.empty() || std::ranges::count(targets, entry.target, &Target::name) != 0)
+      bundle.add(entry);
+  });
+  return report(options, "exported", bundle.finish());
+}
+
+int cache_merge(const Options& options) {
+  BundleWriter bundle(options.output);
+  for_each_entry(options, [&](const Entry& entry) { bundle.add(entry); });
+  return report(options, "merged", bundle.finish());
 }
 
 }  // namespace primjit::cli

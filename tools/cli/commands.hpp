@@ -23,6 +23,8 @@ struct RequestOptions {
 
   nlohmann::json request() const;
   std::span<const std::string> arguments() const;
+  /// For the commands that take no `NAME=VALUE`.
+  Request request_alone() const;
 };
 
 struct Options {
@@ -32,8 +34,13 @@ struct Options {
   std::vector<std::string> targets;
   std::string emit;
   std::string output;
-  std::vector<std::string> manifests;
+  /// Manifests or bundles.
+  std::vector<std::string> files;
   int jobs = 0;
+  std::string bundle;
+  std::string shard;
+  bool check = false;
+  std::string max_size;
   std::string filter;
   bool large = false;
   std::uint64_t seed = 1;
@@ -45,6 +52,11 @@ int prewarm(const Options& options);
 int cache_list(const Options& options);
 int cache_stats(const Options& options);
 int cache_clear(const Options& options);
+int cache_verify(const Options& options);
+int cache_prune(const Options& options);
+int cache_export(const Options& options);
+int cache_merge(const Options& options);
+int explain(const Options& options);
 int doctor(const Options& options);
 int selftest(const Options& options);
 

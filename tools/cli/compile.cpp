@@ -40,11 +40,7 @@ void describe(const Binary& binary, bool as_json) {
 }  // namespace
 
 int compile(const Options& options) {
-  const Request request = Request::from_json(to_text(options.request.request()));
-  if (!options.request.arguments().empty()) {
-    throw UsageError("compile takes no arguments, but got " +
-                     quote(options.request.arguments()[0]));
-  }
+  const Request request = options.request.request_alone();
   const bool to_stdout = !options.emit.empty() && (options.output.empty() || options.output == "-");
   if (to_stdout && (options.json || (options.emit == "binary" && isatty(STDOUT_FILENO) != 0))) {
     throw UsageError("--emit needs -o FILE here");
@@ -60,14 +56,15 @@ int compile(const Options& options) {
   const Runtime runtime;
   const Target target = targets_of(options, runtime).at(0);
   // Written before the compile, since it is most wanted when that fails.
-  if (options.emit == "source") emit(Engine::of(runtime).recipe(request.json(), target).source);
+  if (options.emit == "source")
+    emit(Engine::of(runtime).order(request.json(), target).recipe.source);
   if (options.emit == "source" && to_stdout) return 0;
 
   const Binary binary = runtime.compile(request, target);
   const std::string_view code(reinterpret_cast<const char*>(binary.code().data()),
                               binary.code().size());
   if (options.emit == "binary") emit(code);
-  if (options.emit == "asm") emit(disassemble(code, target));
+  if (options.emit == "asm") emit(disassemble(code, binary.target()));
   if (!to_stdout) describe(binary, options.json);
   return 0;
 }

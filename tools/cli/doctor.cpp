@@ -35,16 +35,18 @@ const Reduce& trial() {
 }
 
 Json examine_compiler(const Runtime& runtime, const Target& target) {
-  const Toolchain& toolchain = Engine::of(runtime).toolchain(compiler_for(target));
+  Engine& engine = Engine::of(runtime);
+  const Toolchain& toolchain = engine.tiers().toolchain(compiler_for(target));
   const Json finding{
       {"name", name_of(toolchain.kind)}, {"files", toolchain.files}, {"tried", toolchain.tried}};
   return examine(
       finding, toolchain.found() ? std::nullopt : std::optional(ErrorCode::compiler_missing), [&] {
         const auto start = std::chrono::steady_clock::now();
-        const Binary binary = runtime.compile(trial(), target);
+        const CompiledCode compiled =
+            engine.compile(engine.order(Request(trial()).json(), target).recipe);
         const std::chrono::duration<double, std::milli> took =
             std::chrono::steady_clock::now() - start;
-        return fmt::format("{} ({}); a trial compile for {} took {:.0f} ms", binary.compiler(),
+        return fmt::format("{} ({}); a trial compile for {} took {:.0f} ms", compiled.compiler,
                            toolchain.files[0].string(), target.name(), took.count());
       });
 }
@@ -65,11 +67,27 @@ Json examine_device(const Device& device) {
 
 Json examine_cache() {
   const Runtime runtime;
-  return examine({{"name", "store"}}, std::nullopt, [&] {
-    Store& store = Engine::of(runtime).store();
-    store.check_writable();
-    return fmt::format("{}, SQLite {}", store.folder().string(), sqlite_version());
-  });
+  Tiers& tiers = Engine::of(runtime).tiers();
+  Json findings = Json::array();
+  for (Bundle& bundle : tiers.bundles()) {
+    findings.push_back(examine({{"name", "bundle"}}, std::nullopt, [&] {
+      std::size_t entries = 0;
+      bundle.for_each([&](const Entry&) { ++entries; });
+      return fmt::format("{}, {} entries", bundle.file().string(), entries);
+    }));
+  }
+  findings.push_back(examine({{"name", "store"}}, std::nullopt, [&] {
+    tiers.store().check_writable();
+    const auto& [folder, moved_because] = tiers.placement();
+    return fmt::format(
+        "{}, SQLite {}{}", folder.string(), sqlite_version(),
+        moved_because.empty() ? "" : "; on node-local storage, since " + moved_because);
+  }));
+  if (!Engine::of(runtime).config().remote.empty()) {
+    findings.push_back(
+        examine({{"name", "remote"}}, std::nullopt, [&] { return tiers.remote().describe(); }));
+  }
+  return findings;
 }
 
 void print(const Json& finding) {
@@ -87,7 +105,11 @@ void print(const Json& finding) {
 }  // namespace
 
 int doctor(const Options& options) {
-  // Without the store, so that the trials really compile.
+  // The trials are none of the application's requests: they are not stored, shared or recorded.
+  const Json cache = examine_cache();
+  for (const char* variable :
+       {"PRIMJIT_NO_COMPILE", "PRIMJIT_RECORD", "PRIMJIT_REMOTE", "PRIMJIT_BUNDLES"})
+    unsetenv(variable);
   const Runtime runtime({.use_store = false});
   Json report{{"version", version()}, {"worker", worker_program()}};
   for (const char* target : {"sm_80", "gfx90a", "cpu"}) {
@@ -100,7 +122,7 @@ int doctor(const Options& options) {
   }
   for (const Device& device : runtime.devices())
     report["devices"].push_back(examine_device(device));
-  report["cache"].push_back(examine_cache());
+  report["cache"] = cache;
 
   bool healthy = true;
   if (!options.json) fmt::print("primjit {}, worker {}\n", version(), worker_program().string());

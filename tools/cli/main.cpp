@@ -86,6 +86,14 @@ int dispatch(int argc, char** argv) {
     command.add_option("--device", options.device, "auto, cpu, cuda:N, hip:N, sim32 or sim64");
   };
 
+  const auto add_target = [&](CLI::App& command) {
+    command
+        .add_option("--target", options.targets,
+                    "sm_90, gfx942, cpu, ...; by default the current device's")
+        ->expected(1)
+        ->allow_extra_args(false);
+  };
+
   CLI::App& running =
       add(app, "run", "Run a request on data", run, "reduce --type f32 --op max in=samples.npy");
   add_device(running);
@@ -95,11 +103,7 @@ int dispatch(int argc, char** argv) {
 
   CLI::App& compiling = add(app, "compile", "Compile a request for a target; needs no GPU", compile,
                             "scan --type f32 --target sm_90 --emit asm");
-  compiling
-      .add_option("--target", options.targets,
-                  "sm_90, gfx942, cpu, ...; by default the current device's")
-      ->expected(1)
-      ->allow_extra_args(false);
+  add_target(compiling);
   CLI::Option* const emit = compiling.add_option("--emit", options.emit, "What to write out")
                                 ->check(CLI::IsMember({"source", "asm", "binary"}));
   compiling.add_option("-o,--output", options.output, "Where to write it")
@@ -109,7 +113,9 @@ int dispatch(int argc, char** argv) {
 
   CLI::App& warming = add(app, "prewarm", "Compile all requests of manifests into the cache",
                           prewarm, "requests.jsonl --target sm_90,gfx942 -j 8");
-  warming.add_option("MANIFEST", options.manifests, "JSON or JSON Lines; - is standard input")
+  warming
+      .add_option("MANIFEST", options.files,
+                  "JSON, JSON Lines, or an old store or bundle; - is standard input")
       ->required();
   warming
       .add_option("--target", options.targets,
@@ -119,10 +125,39 @@ int dispatch(int argc, char** argv) {
   warming.add_option("-j,--jobs", options.jobs, "Compiles at once; by default one per core")
       ->check(CLI::Range(1, 1024));
 
+  warming.add_option("--bundle", options.bundle, "Also write the binaries to this bundle")
+      ->type_name("FILE");
+  warming.add_option("--shard", options.shard, "Only part I of N; I counts from 0 or from 1")
+      ->type_name("I/N");
+  warming.add_flag("--check", options.check,
+                   "Compile nothing, and fail if the cache or the bundle lacks anything");
+
+  CLI::App& explaining = add(app, "explain", "Say which tier has a request, or why none does",
+                             explain, "reduce --type f32 --op max --target sm_90");
+  add_target(explaining);
+  add_request_options(explaining, options.request, "reduce, scan or transform");
+
   CLI::App& cache =
-      *app.add_subcommand("cache", "Look at or empty the cache")->require_subcommand(1);
-  add(cache, "list", "One line per binary", cache_list);
+      *app.add_subcommand("cache", "Look at, tidy or ship the cache")->require_subcommand(1);
+  add(cache, "list", "One line per binary", cache_list)
+      .add_option("BUNDLE", options.files, "These, and not the store");
   add(cache, "stats", "Where the cache is and how large", cache_stats);
+  add(cache, "verify", "Check every entry; exit with 1 if any is damaged", cache_verify)
+      .add_option("BUNDLE", options.files, "These, and not the store");
+  add(cache, "prune", "Remove what is damaged or outdated, and the least used beyond a size",
+      cache_prune)
+      .add_option("--max-size", options.max_size, "Such as 500M; by default the cache's cap");
+  CLI::App& exporting =
+      add(cache, "export", "Write the store's binaries to a bundle", cache_export);
+  exporting.add_option("FILE,-o,--output,--bundle", options.output, "The bundle")->required();
+  exporting.add_option("--target", options.targets, "Only these, with commas")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  CLI::App& merging = add(cache, "merge", "Join bundles into one", cache_merge);
+  merging.add_option("BUNDLE", options.files, "The bundles to join")->required();
+  merging.add_option("-o,--output,--bundle", options.output, "The result")
+      ->type_name("FILE")
+      ->required();
   add(cache, "clear", "Remove all binaries", cache_clear);
 
   add(app, "doctor", "Show compilers, drivers, devices and the cache, and try a compile", doctor);

@@ -164,12 +164,17 @@ void plan_moves(const Stored& stored, Type type, std::size_t from, std::size_t t
   for (const Field& field : type.fields()) {
     const auto member = std::ranges::find(stored.members, field.name, &Stored::name);
     if (member == stored.members.end()) bad_argument("its records have no field '{}'", field.name);
-    if (member->count != field.count) {
-      bad_argument("its field '{}' has {} items, not {}", field.name, member->count, field.count);
+    // Within a record, too, a last axis makes a vector.
+    const Type unit = member->members.empty() ? component_of(field.type) : field.type;
+    const std::size_t units =
+        std::max<std::size_t>(field.count, 1) * field.type.size() / unit.size();
+    if (std::max<std::size_t>(member->count, 1) != units) {
+      bad_argument("its field '{}' has {} items, not {}", field.name,
+                   std::max<std::size_t>(member->count, 1), units);
     }
-    for (std::size_t k = 0; k < std::max<std::size_t>(field.count, 1); ++k) {
-      plan_moves(*member, field.type, from + member->offset + k * member->size,
-                 to + field.offset.value_or(0) + k * field.type.size(), moves);
+    for (std::size_t k = 0; k < units; ++k) {
+      plan_moves(*member, unit, from + member->offset + k * member->size,
+                 to + field.offset.value_or(0) + k * unit.size(), moves);
     }
   }
 }

@@ -46,6 +46,13 @@ std::span<const std::string> RequestOptions::arguments() const {
   return std::span(words).subspan(names_primitive(words) ? 1 : 0);
 }
 
+Request RequestOptions::request_alone() const {
+  const Json json = request();
+  if (!arguments().empty())
+    throw UsageError("only run takes arguments such as " + quote(arguments()[0]));
+  return Request::from_json(to_text(json));
+}
+
 std::vector<Target> targets_of(const Options& options, const Runtime& runtime) {
   std::vector<Target> targets;
   for (const std::string& name : options.targets) {
@@ -57,7 +64,7 @@ std::vector<Target> targets_of(const Options& options, const Runtime& runtime) {
 }
 
 std::string_view name_of(Origin origin) {
-  constexpr std::array names{"compiled", "store"};
+  constexpr std::array names{"compiled", "store", "bundle", "remote"};
   return names[static_cast<std::size_t>(origin)];
 }
 

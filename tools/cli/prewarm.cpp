@@ -1,10 +1,13 @@
 // primjit prewarm
 #include <algorithm>
-#include <thread>
+#include <csignal>
+#include <set>
 
 #include "runtime/api/engine.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
+#include "support/parallel.hpp"
+#include "support/text.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/manifest.hpp"
 #include "tools/cli/progress.hpp"
@@ -23,13 +26,16 @@ class Jobs {
     const Target& target;
   };
 
-  Jobs(const std::vector<std::string>& manifests, std::vector<Target> targets)
-      : targets_(std::move(targets)) {
-    for (const std::string& path : manifests)
-      std::ranges::move(read_manifest(path), std::back_inserter(items_));
-    // An item that cannot be read fails once, not once per target.
-    for (const ManifestItem& item : items_) {
-      starts_.push_back(size() + (item.error.empty() ? item.requests * targets_.size() : 1));
+  Jobs(const Options& options, const Runtime& runtime) {
+    for (const std::string& path : options.files) {
+      if (is_database(path)) {
+        add_entries_of(
+            path, options.targets.empty() ? std::vector<Target>{} : targets_of(options, runtime));
+      } else {
+        const std::vector<Target>& targets =
+            target_lists_.emplace_back(targets_of(options, runtime));
+        for (ManifestItem& item : read_manifest(path)) add(std::move(item), targets);
+      }
     }
   }
 
@@ -37,59 +43,135 @@ class Jobs {
 
   Job operator[](std::size_t number) const {
     const auto start = std::ranges::upper_bound(starts_, number) - 1;
-    const ManifestItem& item = items_[static_cast<std::size_t>(start - starts_.begin())];
-    return {item, (number - *start) % item.requests, targets_[(number - *start) / item.requests]};
+    const auto& [item, targets] = items_[static_cast<std::size_t>(start - starts_.begin())];
+    return {item, (number - *start) % item.requests, targets[(number - *start) / item.requests]};
   }
 
  private:
-  std::vector<Target> targets_;
-  std::vector<ManifestItem> items_;
+  void add(ManifestItem item, std::span<const Target> targets) {
+    // An item that cannot be read fails once, not once per target.
+    starts_.push_back(size() + (item.error.empty() ? item.requests * targets.size() : 1));
+    items_.emplace_back(std::move(item), targets);
+  }
+
+  /// An old store or bundle stands for its requests, each for its own targets unless `chosen` has
+  /// any.
+  void add_entries_of(const std::string& path, const std::vector<Target>& chosen) {
+    std::map<std::string, std::set<std::string>> targets_by_request;
+    for_each_entry_of(
+        path, [&](const Entry& entry) { targets_by_request[entry.request].insert(entry.target); });
+    for (const auto& [request, names] : targets_by_request) {
+      add({fmt::format("{}: {}", path, request), request},
+          target_lists_.emplace_back(
+              chosen.empty() ? std::vector<Target>(names.begin(), names.end()) : chosen));
+    }
+  }
+
+  std::list<std::vector<Target>> target_lists_;
+  std::vector<std::pair<ManifestItem, std::span<const Target>>> items_;
   std::vector<std::size_t> starts_{0};
 };
+
+/// Takes every `count`th job. Part N is part 0, so a job array may count from either.
+struct Shard {
+  std::size_t first = 0;
+  std::size_t count = 1;
+
+  explicit Shard(const std::string& text) {
+    if (text.empty()) return;
+    const std::size_t slash = std::min(text.find('/'), text.size() - 1);
+    const std::int64_t part = parse_integer(text.substr(0, slash)).value_or(-1);
+    const std::int64_t parts = parse_integer(text.substr(slash + 1)).value_or(0);
+    if (parts < 1 || part < 0 || part > parts) {
+      throw UsageError("--shard takes I/N with I from 0 to N, not " + quote(text));
+    }
+    first = static_cast<std::size_t>(part % parts);
+    count = static_cast<std::size_t>(parts);
+  }
+
+  std::size_t share_of(std::size_t jobs) const { return (jobs + count - 1 - first) / count; }
+};
+
+std::atomic<bool> interrupted = false;
+
+/// The first Ctrl-C lets the running compiles finish and be stored; a second ends the program.
+void finish_on_interrupt() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { interrupted = true; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+void require_cached(Engine& engine, const std::string& request, const Target& target,
+                    bool in_bundle) {
+  const Order order = engine.order(request, target);
+  const std::optional<Found> found = engine.tiers().find(order, Tiers::Match::compatible);
+  if (!found || (in_bundle && found->artifact.origin != Origin::bundle)) {
+    fail(ErrorCode::not_cached, "missing: {}", order.spec.canonical);
+  }
+}
 
 }  // namespace
 
 int prewarm(const Options& options) {
-  const Runtime runtime({.max_workers = options.jobs});
+  const Shard shard(options.shard);
+  const bool checks_bundle = options.check && !options.bundle.empty();
+  // Prewarming is how a deployment that forbids compiles gets its binaries.
+  unsetenv("PRIMJIT_NO_COMPILE");
+  const Runtime runtime(
+      {.use_store = !checks_bundle,
+       .max_workers = options.jobs,
+       .bundles = checks_bundle ? std::vector{options.bundle} : std::vector<std::string>{}});
   Engine& engine = Engine::of(runtime);
-  const Jobs jobs(options.manifests, targets_of(options, runtime));
+  const Jobs jobs(options, runtime);
+  std::optional<BundleWriter> bundle;
+  if (!options.check && !options.bundle.empty()) bundle.emplace(options.bundle);
+  finish_on_interrupt();
 
-  std::atomic<std::size_t> next = 0;
+  const std::size_t total = shard.share_of(jobs.size());
   std::atomic<std::size_t> compiled = 0;
+  std::atomic<std::size_t> cached = 0;
   std::atomic<std::size_t> failed = 0;
   {
-    Progress progress(jobs.size());
-    const auto warm = [&](const Jobs::Job& job) {
+    Progress progress(total);
+    in_parallel(total, engine.config().max_workers, [&](std::size_t number) {
+      if (interrupted) return;
+      const Jobs::Job job = jobs[shard.first + number * shard.count];
       std::string request;
       try {
         request = job.item.request(job.combination);
-        if (engine.prewarm(request, job.target)) ++compiled;
+        if (options.check) require_cached(engine, request, job.target, checks_bundle);
+        ++(!options.check && engine.prewarm(request, job.target, bundle ? &*bundle : nullptr)
+               ? compiled
+               : cached);
       } catch (const std::exception& error) {
         ++failed;
         progress.say(fmt::format("{}{}{}: {}", job.item.place,
-                                 job.item.requests > 1 ? ": " + request : "",
+                                 job.item.requests > 1 && !options.check ? ": " + request : "",
                                  request.empty() ? "" : " for " + job.target.name(), error.what()));
       }
       progress.advance();
-    };
-    std::vector<std::jthread> threads(
-        std::min(jobs.size(), static_cast<std::size_t>(engine.config().max_workers)));
-    for (std::jthread& thread : threads) {
-      thread = std::jthread([&] {
-        for (std::size_t number = next++; number < jobs.size(); number = next++) warm(jobs[number]);
-      });
-    }
+    });
   }
 
-  const std::size_t cached = jobs.size() - compiled - failed;
-  if (options.json) {
-    fmt::print(
-        "{}\n",
-        to_text({{"compiled", compiled.load()}, {"cached", cached}, {"failed", failed.load()}}));
-  } else {
-    fmt::print("{} compiled, {} cached, {} failed\n", compiled.load(), cached, failed.load());
+  const std::size_t left = total - compiled - cached - failed;
+  if (left != 0) {
+    fmt::print(stderr, "primjit: interrupted with {} to go; the same command resumes\n", left);
+  } else if (bundle) {
+    const std::int64_t entries = bundle->finish();
+    if (failed != 0)
+      fmt::print(stderr, "primjit: {} has only the {} that succeeded\n", options.bundle, entries);
   }
-  return failed == 0 ? 0 : 1;
+  if (options.json) {
+    fmt::print("{}\n", to_text({{"compiled", compiled.load()},
+                                {"cached", cached.load()},
+                                {"failed", failed.load()}}));
+  } else {
+    fmt::print("{} compiled, {} cached, {} failed\n", compiled.load(), cached.load(),
+               failed.load());
+  }
+  return failed == 0 && left == 0 ? 0 : 1;
 }
 
 }  // namespace primjit::cli

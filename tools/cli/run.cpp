@@ -57,11 +57,13 @@ void explain_faults() {
 /// Turns `NAME=VALUE` into a plan's arguments, and its results into text and files.
 class Invocation {
  public:
-  Invocation(const Spec& spec, Device device, Assignments given)
+  /// `in` is that argument, if it has been read already; a pipe cannot be read twice.
+  Invocation(const Spec& spec, Device device, Assignments given, std::optional<HostArray> in)
       : spec_(spec), device_(std::move(device)), given_(std::move(given)) {
     check_names();
     for (const Variable& input : spec.inputs) {
-      const HostArray& array = add_array(input.name, input.type);
+      const HostArray& array = in ? put_on_device(input.name, *std::exchange(in, {})).array
+                                  : add_array(input.name, input.type);
       if (&input == spec.inputs.data())
         shape_ = array.shape.empty() ? std::vector{array.count()} : array.shape;
     }
@@ -197,15 +199,16 @@ class Invocation {
 int run(const Options& options) {
   Json request = options.request.request();
   const Assignments given = assignments_in(options.request.arguments());
+  std::optional<HostArray> typed_by;
   if (const auto in = given.find("in"); !request.contains("type") && !request.contains("inputs") &&
                                         in != given.end() && is_file(in->second)) {
-    request["type"] = parse_json(read_npy(in->second, {}).type.json());
+    request["type"] = parse_json(typed_by.emplace(read_npy(in->second, {})).type.json());
   }
   const Spec spec = parse_request(to_text(request), primitives);
 
   const Runtime runtime;
   const Device device = runtime.device(options.device);
-  Invocation invocation(spec, device, given);
+  Invocation invocation(spec, device, given, std::move(typed_by));
   Engine::of(runtime).check_arguments(spec.canonical, device.target(), invocation.arguments());
   const AnyPlan plan = device.plan(Request::from_json(spec.canonical));
   explain_faults();

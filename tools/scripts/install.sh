@@ -33,8 +33,8 @@ install_packages() {
 
 install_build_tools() {
   install_packages ca-certificates ccache cmake g++ ninja-build pkg-config \
-    doctest-dev libboost-context-dev libcli11-dev libfmt-dev libsqlite3-dev libtbb-dev \
-    libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev \
+    doctest-dev libboost-context-dev libcli11-dev libfmt-dev libhiredis-dev librapidcheck-dev \
+    libsodium-dev libsqlite3-dev libtbb-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev \
     libclang-19-dev libclang-cpp19-dev liblld-19-dev llvm-19 llvm-19-dev
 }
 

@@ -24,7 +24,17 @@ done
 "${tidy[@]}" "--config-file=$root/templates/.clang-tidy" "$generated"/*.cpp -- \
   -std=c++20 -nostdinc "-I$generated" -DPJ_WARP_SIZE=32 2> >(grep -v ' generated\.$' >&2)
 
-sed -n 's/^  "file": "\(.*\.cpp\)",\?$/\1/p' "$build/compile_commands.json" | grep -v "^$build/" |
-  sort -u | xargs -d '\n' -n 1 -P "$(nproc)" "${tidy[@]}" -p "$build" \
-  --extra-arg=-Wno-unknown-warning-option 2> >(grep -v ' generated\.$' >&2)
+# A file is checked again only once its object has been rebuilt, which any header's change causes.
+check() {
+  local source=$1 object=$2
+  [[ $object.tidy -nt $object && $object.tidy -nt $root/.clang-tidy ]] && return
+  clang-tidy-19 --quiet -p "$build" --extra-arg=-Wno-unknown-warning-option "$source" && touch "$object.tidy"
+}
+export -f check
+export build root
+cd "$build"
+# shellcheck disable=SC2016  # For the inner shell.
+sed -n 's/^  "command": ".* -o \([^ ]*\) -c \(.*\.cpp\)",$/\2\n\1/p' compile_commands.json |
+  xargs -d '\n' -n 2 -P "$(nproc)" bash -c '[[ $1 == "$build"/* ]] || check "$@"' - \
+    2> >(grep -v ' generated\.$' >&2)
 echo "clang-tidy found nothing"

@@ -1,6 +1,8 @@
 // `load`, `store`, inputs, outputs, params, the preamble, and the names that expressions can use.
 #include <algorithm>
 #include <bit>
+#include <cfloat>
+#include <climits>
 #include <cmath>
 #include <complex>
 #include <numeric>
@@ -122,6 +124,30 @@ void preamble_and_struct_param(Context& context) {
       "the line");
 }
 
+/// What one compiler takes and another would not, or what could clash with our own names.
+void portable_preamble(Context& context) {
+  const Affine last =
+      fold(
+          context,
+          Scan{
+              .type = type_of<Affine>(),
+              .op = "Affine{a.m + b.m, times(a.c, b.c)}",
+              .load = "{u32(weights[1] * limits[0] * half + turn.im + items), bit_cast<u32>(in.c)}",
+              .preamble = "#define items 4\n#define Value items\n"
+                          "__device__ float weights[] = {1, 2};\n__constant__ int limits[] = {3};\n"
+                          "constexpr f16 half = 0.5;\nconstexpr c64 turn{0, 1};\n"
+                          "template <class To, class From> To bit_cast(const From& from) {\n"
+                          "  To to; memcpy(&to, &from, sizeof to); return to;\n}\n"
+                          "template <class... T> void fold(T...) = delete;\n"
+                          "static_assert(sizeof(pow(1.0F, 2)) == 8);\n"
+                          "__host__ u32 times(u32 x, u32 y) {\n"
+                          "  return u32(((unsigned __int128)x << 64) * y % ((unsigned "
+                          "__int128)1000003 << 64) >> 64);\n}"},
+          std::vector<Affine>{{0, 1000}, {0, 2000}})
+          .back();
+  expect(last.m == 16 && last.c == 2000000 % 1000003, "sums of 8, and a modular product");
+}
+
 void atomics(Context& context) {
   const Device& device = context.device;
   const Buffer ints = device.upload(std::vector<int64_t>{0, 0, 0, 0, 0});
@@ -220,7 +246,16 @@ void math_functions(Context& context) {
                             SAMPLE(M_PI * x),
                             SAMPLE(INT32_MIN + k),
                             SAMPLE(sizeof(std::uint16_t)),
-                            SAMPLE(sizeof(exp(x)))};
+                            SAMPLE(sizeof(exp(x))),
+                            SAMPLE(sizeof(pow(x, 2))),
+                            SAMPLE(std::pow(x, 2)),
+                            SAMPLE(std::hypot(x, x, x)),
+                            SAMPLE(llroundf(2.5F)),
+                            SAMPLE(labs(-k)),
+                            SAMPLE(FLT_MAX),
+                            SAMPLE(DBL_EPSILON),
+                            SAMPLE(INT_MIN),
+                            SAMPLE(sizeof(int_fast32_t))};
   std::string store = "int e; auto whole = x;\n";
   for (size_t j = 0; j < samples.size(); ++j)
     store += fmt::format("results[{}] = {};\n", j, samples[j].first);
@@ -304,6 +339,7 @@ void add_expressions(Cases& cases) {
        {"expression: store runs once per index", store_runs_once},
        {"expression: arrays of other types", converting_arrays},
        {"expression: preamble and a struct param", preamble_and_struct_param},
+       {"expression: a portable preamble", portable_preamble},
        {"expression: atomics", atomics},
        {"expression: f32 math", math_functions<float>},
        {"expression: f64 math", math_functions<double>},

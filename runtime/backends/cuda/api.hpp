@@ -29,6 +29,7 @@
   X(int, cuLaunchKernel,                                                                           \
     (void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**,   \
      void**))                                                                                      \
+  X(int, cuThreadExchangeStreamCaptureMode, (int*))                                                \
   X(int, cuStreamSynchronize, (void*))                                                             \
   X(int, cuMemAlloc_v2, (unsigned long long*, std::size_t))                                        \
   X(int, cuMemFree_v2, (unsigned long long))                                                       \

@@ -153,11 +153,13 @@ class CudaExecutor final : public GpuExecutor {
   void* allocate_on(Stream stream, std::size_t bytes) override {
     if (pool_ == nullptr) bad_argument("{} has no stream-ordered memory; pass 'scratch'", name());
     Address address = 0;
+    const RelaxedCapture relaxed(driver_.cuThreadExchangeStreamCaptureMode);
     CALL(cuMemAllocFromPoolAsync, &address, bytes, pool_, stream.handle);
     return pointer_to(address);
   }
 
   void release_on(Stream stream, void* memory) noexcept override {
+    const RelaxedCapture relaxed(driver_.cuThreadExchangeStreamCaptureMode);
     driver_.cuMemFreeAsync(address_of(memory), stream.handle);
   }
 

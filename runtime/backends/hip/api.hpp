@@ -40,6 +40,7 @@ inline constexpr int attribute_has_pools = 88;
   X(int, hipModuleLaunchKernel,                                                                  \
     (void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, \
      void**))                                                                                    \
+  X(int, hipThreadExchangeStreamCaptureMode, (int*))                                             \
   X(int, hipStreamSynchronize, (void*))                                                          \
   X(int, hipMalloc, (void**, std::size_t))                                                       \
   X(int, hipFree, (void*))                                                                       \

@@ -129,11 +129,13 @@ class HipExecutor final : public GpuExecutor {
   void* allocate_on(Stream stream, std::size_t bytes) override {
     if (pool_ == nullptr) bad_argument("{} has no stream-ordered memory; pass 'scratch'", name());
     void* memory = nullptr;
+    const RelaxedCapture relaxed(driver_.hipThreadExchangeStreamCaptureMode);
     CALL(hipMallocFromPoolAsync, &memory, bytes, pool_, stream.handle);
     return memory;
   }
 
   void release_on(Stream stream, void* memory) noexcept override {
+    const RelaxedCapture relaxed(driver_.hipThreadExchangeStreamCaptureMode);
     driver_.hipFreeAsync(memory, stream.handle);
   }
 

@@ -143,7 +143,7 @@ void Scheduler::start(Block& block, unsigned index) {
 
 Scheduler::Block* Scheduler::pick() {
   const auto can_run = [&](const Block& block) {
-    return !block.finished && !(block.waiting && block.seen_writes == writes_);
+    return !block.finished && (!block.waiting || block.seen_writes != writes_);
   };
   if (std::ranges::none_of(blocks_, can_run)) return nullptr;
   for (;;) {

@@ -72,8 +72,8 @@ class Scheduler {
   void start(Block& block, unsigned index);
   Block* pick();
   void take_turn(Block& block);
-  void run_warp(Block& block, std::size_t warp);
-  void settle(Block& block);
+  void run_warp(Block& block, std::size_t index);
+  static void settle(Block& block);
   void* stack_top(std::size_t number);
 
   // These run on a thread's fiber.

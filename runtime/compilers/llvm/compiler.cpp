@@ -25,7 +25,7 @@ namespace {
 /// The compiler sees the recipe's files and no others.
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_of(const Recipe& recipe) {
   auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
-  static_cast<void>(files->setCurrentWorkingDirectory("/"));
+  llvm::cantFail(llvm::errorCodeToError(files->setCurrentWorkingDirectory("/")));
   files->addFile(source_name, 0, llvm::MemoryBuffer::getMemBufferCopy(recipe.source));
   for (const Header& header : recipe.headers) {
     files->addFile(header.name, 0, llvm::MemoryBuffer::getMemBufferCopy(header.text));
@@ -63,6 +63,7 @@ std::string emit_object(const Recipe& recipe) {
 /// after the binary has been cached.
 std::vector<KernelInfo> inspect(const std::string& object) {
   static void* const c_library = dlopen("libm.so.6", RTLD_NOW);
+  static void* const arithmetic = dlopen("libgcc_s.so.1", RTLD_NOW);
   using llvm::object::SymbolRef;
   const auto file =
       llvm::cantFail(llvm::object::ObjectFile::createObjectFile({object, source_name}));
@@ -72,7 +73,8 @@ std::vector<KernelInfo> inspect(const std::string& object) {
     const std::uint32_t flags = llvm::cantFail(symbol.getFlags());
     if ((flags & SymbolRef::SF_Undefined) != 0) {
       const bool from_linker = name.ends_with("_pj_shared") || name == "_GLOBAL_OFFSET_TABLE_";
-      if (!from_linker && dlsym(c_library, name.c_str()) == nullptr) {
+      if (!from_linker && dlsym(c_library, name.c_str()) == nullptr &&
+          dlsym(arithmetic, name.c_str()) == nullptr) {
         fail(ErrorCode::compile_failed, "error: {} is used but never defined",
              llvm::demangle(name));
       }

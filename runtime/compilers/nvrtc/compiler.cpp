@@ -65,10 +65,10 @@ class Nvrtc final : public Compiler {
     const std::unique_ptr<void*, int (*)(void**)> program(&handle, nvrtcDestroyProgram);
     const int status =
         nvrtcCompileProgram(handle, static_cast<int>(strings.flags.size()), strings.flags.data());
-    const std::string log = fetch(handle, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+    std::string log = fetch(handle, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+    std::erase(log, '\0');
     if (status == nvrtc::error_builtin_operation) {
-      fail(ErrorCode::compiler_missing, "{} is not installed completely: {}", name_,
-           trim(log.c_str()));
+      fail(ErrorCode::compiler_missing, "{} is not installed completely: {}", name_, trim(log));
     }
     // The list of architectures does not say which have an `a` or `f` form.
     if ((status == nvrtc::error_invalid_option &&
@@ -77,8 +77,7 @@ class Nvrtc final : public Compiler {
       fail(ErrorCode::unknown_target, "{} does not know the target {}", name_, recipe.target);
     }
     if (status != 0)
-      fail(ErrorCode::compile_failed, "{}{}", log.c_str(),
-           log.size() > 1 ? "" : nvrtcGetErrorString(status));
+      fail(ErrorCode::compile_failed, "{}{}", log, !log.empty() ? "" : nvrtcGetErrorString(status));
 
     // A cubin runs on any driver of its compiler's major version.
     return {.code = fetch(handle, nvrtcGetCUBINSize, nvrtcGetCUBIN),

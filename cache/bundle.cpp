@@ -1,0 +1,146 @@
+#include "cache/bundle.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "support/fail.hpp"
+
+namespace primjit::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* schema = "CREATE TABLE entries(" PRIMJIT_ENTRY_DEFINITIONS
+                               ", PRIMARY KEY(request_id, target, key, compiler))";
+constexpr std::string_view in_order =
+    "SELECT " PRIMJIT_ENTRY_COLUMNS " FROM entries ORDER BY request_id, target, key, compiler";
+// Of two that claim to be the same, the result must not depend on which came first.
+constexpr std::string_view insert =
+    "INSERT INTO entries VALUES(?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
+    "SET checksum = excluded.checksum, blob = excluded.blob WHERE excluded.checksum < checksum";
+
+/// With every setting that shapes the file spelled out, and a transaction begun.
+Database create(const fs::path& file) {
+  Database database(file, Database::Mode::create);
+  database.script(
+      "PRAGMA page_size = 4096; PRAGMA auto_vacuum = NONE; PRAGMA encoding = 'UTF-8';"
+      "PRAGMA journal_mode = OFF; PRAGMA secure_delete = ON; BEGIN");
+  database.script(schema);
+  label_file(database, FileKind::bundle);
+  return database;
+}
+
+template <class Work>
+void naming(const fs::path& file, std::string_view action, Work work) {
+  try {
+    work();
+  } catch (const DatabaseError& error) {
+    fail(ErrorCode::io, "cannot {} {}: {}", action, file.string(), error.what());
+  }
+}
+
+}  // namespace
+
+void Bundle::use(const std::function<void(Database&)>& work) {
+  const std::lock_guard lock(mutex_);
+  naming(file_, "read the bundle", [&] {
+    if (!database_) {
+      Database database(file_, Database::Mode::immutable);
+      if (!check_label(database, FileKind::bundle)) {
+        throw DatabaseError(DatabaseError::Cause::damaged, "it is not a primjit bundle");
+      }
+      database_ = std::move(database);
+    }
+    work(*database_);
+  });
+}
+
+std::vector<Entry> Bundle::find(const Digest& request_id) {
+  std::vector<Entry> entries;
+  use([&](Database& database) {
+    Statement rows = database.query(
+        "SELECT " PRIMJIT_ENTRY_COLUMNS " FROM entries WHERE request_id = ?", request_id);
+    while (rows.step()) entries.push_back(read_intact_entry(rows));
+  });
+  return entries;
+}
+
+void Bundle::for_each(const std::function<void(const Entry&)>& visit) {
+  use([&](Database& database) {
+    database.check_integrity();
+    for (Statement rows = database.query(in_order); rows.step();) visit(read_intact_entry(rows));
+  });
+}
+
+BundleWriter::BundleWriter(fs::path file)
+    : file_(fs::absolute(file)), gathered_(create(folder_.path() / "gathered")) {
+  if (::access(file_.parent_path().c_str(), W_OK) != 0) {
+    fail(ErrorCode::io, "cannot write {}: {}", file_.string(), errno_text());
+  }
+  std::error_code missing;
+  if (!fs::exists(file_, missing) ||
+      (fs::is_regular_file(file_, missing) && fs::is_empty(file_, missing)))
+    return;
+  // A slip of the arguments must not cost a manifest or a store.
+  naming(file_, "replace", [&] {
+    Database existing(file_, Database::Mode::immutable);
+    if ((existing.integer("PRAGMA application_id") & ~0xff) !=
+        static_cast<std::int64_t>(FileKind::bundle)) {
+      throw DatabaseError(DatabaseError::Cause::other, "it is not a primjit bundle");
+    }
+  });
+}
+
+void BundleWriter::add(const Entry& entry) {
+  const std::lock_guard lock(mutex_);
+  naming(folder_.path(), "write in", [&] { write_entry(gathered_, insert, entry); });
+}
+
+std::int64_t BundleWriter::finish() {
+  const std::lock_guard lock(mutex_);
+  // Written here and copied, since the destination may be on a network file system.
+  const fs::path sorted = folder_.path() / "sorted";
+  std::int64_t count = 0;
+  naming(folder_.path(), "write in", [&] {
+    Database database = create(sorted);
+    for (Statement rows = gathered_.query(in_order); rows.step(); ++count)
+      write_entry(database, insert, read_entry(rows));
+    database.run("COMMIT");
+  });
+
+  const fs::path draft = fmt::format("{}.{}", file_.string(), folder_.path().filename().string());
+  std::error_code error;
+  fs::copy_file(sorted, draft, error);
+  if (!error) fs::rename(draft, file_, error);
+  if (error) {
+    ::unlink(draft.c_str());
+    fail(ErrorCode::io, "cannot write {}: {}", file_.string(), error.message());
+  }
+  return count;
+}
+
+bool is_database(const fs::path& file) {
+  std::error_code missing;
+  if (!fs::is_regular_file(file, missing)) return false;
+  const Descriptor input(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 16> start{};
+  return ::read(input.get(), start.data(), start.size()) > 0 &&
+         std::string_view(start.data(), start.size() - 1) == "SQLite format 3";
+}
+
+void for_each_entry_of(const fs::path& file, const std::function<void(const Entry&)>& visit) {
+  naming(file, "read", [&] {
+    // A store that is in use has its latest entries in the log, which `immutable` would ignore.
+    std::error_code missing;
+    const bool live = fs::exists(file.string() + "-wal", missing);
+    Database database(file, live ? Database::Mode::existing : Database::Mode::immutable);
+    const bool store = (database.integer("PRAGMA application_id") & ~0xff) ==
+                       static_cast<std::int64_t>(FileKind::store);
+    check_label(database, store ? FileKind::store : FileKind::bundle);
+    for (Statement rows = database.query(in_order); rows.step();) visit(read_intact_entry(rows));
+  });
+}
+
+}  // namespace primjit::detail

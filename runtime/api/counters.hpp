@@ -1,0 +1,46 @@
+// The members of Counters, by name and in the order of the store's tally file.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "primjit/runtime.hpp"
+
+namespace primjit::detail {
+
+using Counter = std::uint64_t Counters::*;
+
+inline constexpr std::array<std::pair<std::string_view, Counter>, 8> counter_fields{{
+    {"memory_hits", &Counters::memory_hits},
+    {"bundle_hits", &Counters::bundle_hits},
+    {"store_hits", &Counters::store_hits},
+    {"remote_hits", &Counters::remote_hits},
+    {"compiles", &Counters::compiles},
+    {"bundle_faults", &Counters::bundle_faults},
+    {"store_faults", &Counters::store_faults},
+    {"remote_faults", &Counters::remote_faults},
+}};
+
+using CounterValues = std::array<std::uint64_t, counter_fields.size()>;
+
+/// Thread-safe.
+class LiveCounters {
+ public:
+  /// Returns the value before.
+  std::uint64_t add(Counter counter) {
+    return std::atomic_ref(values_.*counter).fetch_add(1, std::memory_order_relaxed);
+  }
+
+  Counters snapshot() const {
+    Counters copy;
+    for (const auto& [name, counter] : counter_fields) {
+      copy.*counter = std::atomic_ref(values_.*counter).load(std::memory_order_relaxed);
+    }
+    return copy;
+  }
+
+ private:
+  mutable Counters values_;
+};
+
+}  // namespace primjit::detail

@@ -1,0 +1,24 @@
+// A request worked out for one target, up to its key.
+#pragma once
+
+#include "runtime/core/parameter_layout.hpp"
+#include "runtime/core/recipe.hpp"
+
+namespace primjit::detail {
+
+/// Making one throws if the request is invalid, or cannot fit the target.
+struct Order {
+  Order(std::string_view request, Target where, std::span<const Header> sources);
+  /// The same request for another target, with `shape` in place of today's tuning if it is given.
+  Order(const Order& other, Target where, std::optional<Tile> shape = {});
+
+  std::span<const Header> templates;
+  Spec spec;
+  Target target;
+  ParameterLayout layout{spec};
+  Tile tile;
+  Recipe recipe = make_recipe(spec, target, tile, templates);
+  Digest key = recipe.key();
+};
+
+}  // namespace primjit::detail

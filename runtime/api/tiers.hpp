@@ -1,0 +1,98 @@
+// The tiers that outlive a process: bundles, the store and the remote, in that order.
+#pragma once
+
+#include <list>
+
+#include "cache/bundle.hpp"
+#include "cache/memory_tier.hpp"
+#include "cache/placement.hpp"
+#include "cache/remote.hpp"
+#include "cache/store.hpp"
+#include "runtime/api/counters.hpp"
+#include "runtime/api/order.hpp"
+#include "runtime/compilers/toolchain.hpp"
+#include "runtime/core/program.hpp"
+
+namespace primjit::detail {
+
+/// A binary in both of its forms.
+struct Found {
+  Entry entry;
+  Artifact artifact;
+};
+
+/// Thread-safe. A tier's fault is counted, warned of once, and then a miss; only the accessors
+/// throw.
+class Tiers {
+ public:
+  /// Whether a binary for another target, which the order's can run, will do.
+  enum class Match { exact, compatible };
+
+  Tiers(const Config& config, LiveCounters& counters);
+  Tiers(const Tiers&) = delete;
+  Tiers& operator=(const Tiers&) = delete;
+  /// Adds this process's counters to the store's.
+  ~Tiers();
+
+  /// It counts no hit, and copies nothing from one tier to another.
+  std::optional<Found> find(const Order& order, Match match);
+  std::optional<Found> find_in_store(const Order& order);
+
+  /// What keeps other processes and nodes from compiling the same key, as far as it could be had.
+  struct Turn {
+    KeyLocks::Held lock;
+    std::optional<Remote::Lease> lease;
+    /// Reads the compiler for its first fingerprint, 100 MB or more, during the compile.
+    std::jthread reader;
+  };
+  /// Waits for `turn`, or for the binary if someone else finishes it first.
+  std::optional<Found> await_turn(const Order& order, Turn& turn);
+
+  /// Wraps up a binary that was just compiled.
+  Found package(const Order& order, Artifact artifact);
+  /// Returns why it could not, or nothing.
+  std::string keep_in_store(const Entry& entry);
+  void publish(const Entry& entry);
+
+  const Toolchain& toolchain(CompilerKind kind);
+  /// Of the target's compiler; nothing if that is not installed.
+  std::optional<Digest> fingerprint(const Target& target);
+
+  std::list<Bundle>& bundles() { return bundles_; }
+  /// These throw `io` if there is no such tier.
+  const Placement& placement();
+  Store& store();
+  Remote& remote();
+
+ private:
+  struct Local {
+    Placement placement;
+    std::unique_ptr<Store> store;
+  };
+
+  const Local& local();
+  std::optional<Found> find_in_bundles(const Order& order, Match match);
+  std::optional<Found> find_in_remote(const Order& order);
+  /// Runs `work`, and returns its error's text if it fails.
+  std::string guarded(Counter faults, const std::function<void()>& work);
+  std::string with_store(const std::function<void(Store&)>& work);
+  void with_remote(const std::function<void(Remote&)>& work);
+
+  const Config& config_;
+  LiveCounters& counters_;
+  std::list<Bundle> bundles_;
+  // Tables for what is made once, on first use. They never fill, so references into them last.
+  MemoryTier<Toolchain> toolchains_{8};
+  MemoryTier<Digest> fingerprints_{8};
+  MemoryTier<Local> local_{2};
+  std::optional<Remote> remote_;
+  std::string remote_fault_ = "PRIMJIT_REMOTE is not set";
+  /// What a forked child inherits is for its parent to add.
+  Counters inherited_;
+  ForkHooks fork_hooks_{[] {}, [] {}, [this] { inherited_ = counters_.snapshot(); }};
+};
+
+/// Whether today's templates would still compile to what the entry holds, given its tile shape.
+bool is_current(const Order& order, const Entry& entry, const Artifact& artifact);
+
+}  // namespace primjit::detail

@@ -1,0 +1,15 @@
+# Only a sanitized Clang build can link libFuzzer; elsewhere the code is still compiled and linted.
+add_library(primjit_fuzz_targets OBJECT targets.cpp)
+target_link_libraries(primjit_fuzz_targets PUBLIC primjit_api primjit_formats)
+if(PRIMJIT_SANITIZE MATCHES fuzzer)
+  add_executable(primjit-fuzz)
+  target_link_libraries(primjit-fuzz PRIVATE primjit_fuzz_targets)
+  target_link_options(primjit-fuzz PRIVATE -fsanitize=fuzzer)
+  foreach(parser request manifest npy values url)
+    set(corpus "${CMAKE_CURRENT_BINARY_DIR}/${parser}")
+    file(MAKE_DIRECTORY "${corpus}")
+    add_test(NAME "fuzz ${parser}" COMMAND primjit-fuzz -seed=1 -max_total_time=6 -max_len=1024
+      "${corpus}" "${CMAKE_CURRENT_SOURCE_DIR}/seeds" "${PROJECT_SOURCE_DIR}/tests/data/npy")
+    set_tests_properties("fuzz ${parser}" PROPERTIES ENVIRONMENT PRIMJIT_FUZZ=${parser})
+  endforeach()
+endif()

@@ -1,0 +1,178 @@
+// primjit explain
+#include <algorithm>
+#include <set>
+
+#include "runtime/api/engine.hpp"
+#include "runtime/core/targets.hpp"
+#include "support/fail.hpp"
+#include "support/json.hpp"
+#include "tools/cli/commands.hpp"
+
+namespace primjit::cli {
+namespace {
+
+using namespace detail;
+
+/// Keeps the entry that differs least from an order.
+class Nearest {
+ public:
+  Nearest(Engine& engine, const Order& order)
+      : engine_(engine),
+        order_(order),
+        wanted_(parse_json(order.spec.canonical)),
+        stand_ins_(stand_ins_for(order.target)) {}
+
+  /// Null if there were no entries at all.
+  const Json& result() const { return best_; }
+
+  void consider(const Entry& entry, const std::string& place, std::optional<Digest> compiler) {
+    if (!entry.intact()) return;
+    const Json cached = parse_json(entry.request);
+    Json differences = Json::array();
+    const auto note = [&](const std::string& what, const Json& ours, const Json& theirs) {
+      if (ours != theirs)
+        differences.push_back({{"what", what}, {"wanted", ours}, {"cached", theirs}});
+    };
+    std::set<std::string> fields;
+    for (const Json* request : {&wanted_, &cached}) {
+      for (const auto& field : request->items()) fields.insert(field.key());
+    }
+    for (const std::string& field : fields)
+      note(field, wanted_.value(field, Json()), cached.value(field, Json()));
+    const bool runs_here =
+        !compiler && std::ranges::count(stand_ins_, entry.target, &Target::name) != 0;
+    if (!runs_here) note("target", order_.target.name(), entry.target);
+    if (cost_of(differences) >= cost_) return;
+
+    const Artifact artifact = decode(entry.content());
+    if (compiler && entry.compiler != *compiler &&
+        compiler_for(Target(entry.target)) == compiler_for(order_.target)) {
+      note("compiler", "the installed one, " + compiler->hex(),
+           artifact.compiled.compiler + ", " + entry.compiler.hex());
+    }
+    if (entry.request_id == order_.spec.id) {
+      if (!is_current(order_, entry, artifact)) {
+        note("template", "today's", "one that has changed since; prewarm rebuilds it");
+      } else if (differences.empty()) {
+        note("tuning", "today's",
+             fmt::format("a tile of {} x {}", artifact.tile.threads, artifact.tile.items));
+      }
+    }
+    if (cost_of(differences) >= cost_) return;
+    cost_ = cost_of(differences);
+    best_ = {{"key", entry.key.hex()},
+             {"place", place},
+             {"target", entry.target},
+             {"request", cached},
+             {"differences", differences}};
+  }
+
+  void search() {
+    Tiers& tiers = engine_.tiers();
+    const auto skipping_faults = [](const std::function<void()>& scan) {
+      try {
+        scan();
+      } catch (const Error& error) {
+        // The lookup has warned of it already.
+        if (error.code() != ErrorCode::io) throw;
+      }
+    };
+    for (Bundle& bundle : tiers.bundles()) {
+      skipping_faults([&] {
+        bundle.for_each([&](const Entry& entry) { consider(entry, bundle.file(), std::nullopt); });
+      });
+    }
+    skipping_faults([&] {
+      if (tiers.store().disk_bytes() == 0) return;
+      const std::optional<Digest> compiler = tiers.fingerprint(order_.target);
+      tiers.store().for_each([&](const Entry& entry) { consider(entry, "the store", compiler); });
+    });
+  }
+
+ private:
+  /// The same request is nearer than any other, and another primitive is far.
+  static std::size_t cost_of(const Json& differences) {
+    std::size_t cost = 0;
+    for (const Json& difference : differences) {
+      const std::string what = difference["what"];
+      cost += what == "primitive"                                            ? 20U
+              : what == "template" || what == "compiler" || what == "tuning" ? 1U
+              : what == "target"                                             ? 3U
+                                                                             : 4U;
+    }
+    return cost;
+  }
+
+  Engine& engine_;
+  const Order& order_;
+  const Json wanted_;
+  std::vector<Target> stand_ins_;
+  Json best_;
+  std::size_t cost_ = SIZE_MAX;
+};
+
+std::string shown(const Json& value) {
+  return value.is_null()     ? "the default"
+         : value.is_string() ? value.get<std::string>()
+                             : to_text(value);
+}
+
+void print(const Json& report) {
+  fmt::print("request  {}\ntarget   {}\nkey      {}\n", to_text(report["request"]),
+             shown(report["target"]), shown(report["key"]));
+  if (report["tier"] != "miss") {
+    fmt::print("tier     {}, with a binary for {} by {}\n", shown(report["tier"]),
+               shown(report["binary_target"]), shown(report["compiler"]));
+    return;
+  }
+  fmt::print("tier     none, it is a miss: {}\n", shown(report["consequence"]));
+  const Json& nearest = report["nearest"];
+  if (nearest.is_null()) {
+    fmt::print("nearest  none; the cache is empty\n");
+    return;
+  }
+  fmt::print("nearest  {} in {}, which differs in\n", shown(nearest["key"]),
+             shown(nearest["place"]));
+  for (const Json& difference : nearest["differences"]) {
+    fmt::print("  {}: wanted {}, cached {}\n",
+               difference["what"] == "op" ? "operator" : shown(difference["what"]),
+               shown(difference["wanted"]), shown(difference["cached"]));
+  }
+}
+
+}  // namespace
+
+int explain(const Options& options) {
+  const Request request = options.request.request_alone();
+  const Runtime runtime;
+  Engine& engine = Engine::of(runtime);
+  const Order order = engine.order(request.json(), targets_of(options, runtime).at(0));
+  Json report{{"request", parse_json(order.spec.canonical)},
+              {"target", order.target.name()},
+              {"key", order.key.hex()}};
+
+  if (const std::optional<Found> found = engine.tiers().find(order, Tiers::Match::compatible)) {
+    report.update({{"tier", name_of(found->artifact.origin)},
+                   {"key", found->entry.key.hex()},
+                   {"binary_target", found->entry.target},
+                   {"compiler", found->artifact.compiled.compiler}});
+  } else {
+    Nearest nearest(engine, order);
+    nearest.search();
+    const bool has_compiler = engine.tiers().toolchain(compiler_for(order.target)).found();
+    report.update({{"tier", "miss"},
+                   {"nearest", nearest.result()},
+                   {"consequence",
+                    engine.config().no_compile ? "it would fail, since PRIMJIT_NO_COMPILE is set"
+                    : has_compiler             ? "it would be compiled"
+                                   : "it would fail, since its compiler is not installed"}});
+  }
+  if (options.json) {
+    fmt::print("{}\n", to_text(report));
+  } else {
+    print(report);
+  }
+  return 0;
+}
+
+}  // namespace primjit::cli
