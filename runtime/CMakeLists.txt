@@ -24,8 +24,9 @@ primjit_layer(backends
   USES primjit_core Boost::context TBB::tbb)
 
 # The sanitizers cannot follow a switch of stacks that they are not told of.
-set_property(SOURCE backends/sim/scheduler.cpp PROPERTY COMPILE_OPTIONS
-  $<$<BOOL:${PRIMJIT_SANITIZE}>:-fno-sanitize=address,thread>)
+if(PRIMJIT_SANITIZE)
+  set_property(SOURCE backends/sim/scheduler.cpp PROPERTY COMPILE_OPTIONS -fno-sanitize=address,thread)
+endif()
 
 # The application's side of compiling.
 primjit_layer(compilers

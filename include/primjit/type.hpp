@@ -56,7 +56,7 @@ class PRIMJIT_API Type {
   constexpr Type() = default;
   /// A scalar; the constants `primjit::f32` and so on are made this way.
   constexpr explicit Type(Kind scalar) : kind_(scalar <= Kind::c128 ? scalar : Kind::none) {}
-  /// From a name such as `f32`, `float`, `float32`, `double3` or `const f32*`, or a struct's JSON.
+  /// From a name such as `f32`, `float`, `float32`, `double3` or `const f32*`, or from JSON.
   explicit Type(std::string_view text);
   Type(const char* text) : Type(std::string_view(text)) {}
 

@@ -163,7 +163,9 @@ std::optional<Found> Tiers::find_in_store(const Order& order) {
   with_store([&](Store& store) { entries = store.find(order.key); });
   if (entries.empty()) return std::nullopt;
   // With no compiler installed, any compiler's binary is better than none.
+  const std::uint64_t faults = counters_.snapshot().store_faults;
   const std::optional<Digest> compiler = fingerprint(order.target);
+  const bool maybe_replaced = counters_.snapshot().store_faults != faults;
   std::erase_if(entries,
                 [&](const Entry& entry) { return compiler && entry.compiler != *compiler; });
   if (entries.empty()) return std::nullopt;
@@ -171,8 +173,9 @@ std::optional<Found> Tiers::find_in_store(const Order& order) {
   const auto own = std::ranges::find(entries, order.spec.id, &Entry::request_id);
   std::optional<Found> found;
   with_store([&](Store& store) {
-    if (own == entries.end()) {
-      // Filed under this request too, so that a bundle that is exported from the store has it.
+    if (own == entries.end() || maybe_replaced) {
+      // Filed under this request too, so that a bundle that is exported from the store has it; or
+      // filed again, if looking up the fingerprint has just cost the store its contents.
       label(entries[0], order);
       found = unpack(entries[0], Origin::store);
       store.put(entries[0]);

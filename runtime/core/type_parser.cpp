@@ -97,7 +97,8 @@ Type type_from_json(const Json& value) {
 }  // namespace detail
 
 Type::Type(std::string_view text)
-    : Type(detail::trim(text).starts_with('{') ? detail::type_from_json(detail::parse_json(text))
-                                               : detail::type_from_name(text)) {}
+    : Type(detail::trim(text).find_first_of("{\"") == 0
+               ? detail::type_from_json(detail::parse_json(text))
+               : detail::type_from_name(text)) {}
 
 }  // namespace primjit
