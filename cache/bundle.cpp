@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "support/fail.hpp"
 
 namespace primjit::detail {
@@ -30,6 +28,13 @@ Database create(const fs::path& file) {
   database.script(schema);
   label_file(database, FileKind::bundle);
   return database;
+}
+
+/// Empty if they cannot be read.
+std::string bytes_at(const fs::path& file, off_t offset, std::size_t count) {
+  const Descriptor input(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string bytes(count, '\0');
+  return ::pread(input.get(), bytes.data(), count, offset) == std::ssize(bytes) ? bytes : "";
 }
 
 template <class Work>
@@ -83,14 +88,11 @@ BundleWriter::BundleWriter(fs::path file)
   if (!fs::exists(file_, missing) ||
       (fs::is_regular_file(file_, missing) && fs::is_empty(file_, missing)))
     return;
-  // A slip of the arguments must not cost a manifest or a store.
-  naming(file_, "replace", [&] {
-    Database existing(file_, Database::Mode::immutable);
-    if ((existing.integer("PRAGMA application_id") & ~0xff) !=
-        static_cast<std::int64_t>(FileKind::bundle)) {
-      throw DatabaseError(DatabaseError::Cause::other, "it is not a primjit bundle");
-    }
-  });
+  // A slip of the arguments must not cost a manifest or a store. A damaged bundle may go, so this
+  // reads the header's `application_id` itself.
+  if (!is_database(file_) || bytes_at(file_, 68, 3) != "PJB") {
+    fail(ErrorCode::io, "cannot replace {}: it is not a primjit bundle", file_.string());
+  }
 }
 
 void BundleWriter::add(const Entry& entry) {
@@ -124,10 +126,7 @@ std::int64_t BundleWriter::finish() {
 bool is_database(const fs::path& file) {
   std::error_code missing;
   if (!fs::is_regular_file(file, missing)) return false;
-  const Descriptor input(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 16> start{};
-  return ::read(input.get(), start.data(), start.size()) > 0 &&
-         std::string_view(start.data(), start.size() - 1) == "SQLite format 3";
+  return bytes_at(file, 0, 15) == "SQLite format 3";
 }
 
 void for_each_entry_of(const fs::path& file, const std::function<void(const Entry&)>& visit) {

@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
@@ -97,8 +98,12 @@ std::string distrust(const fs::path& path) {
   if (::stat(path.c_str(), &status) != 0) return "";
   if (status.st_uid != geteuid() && status.st_uid != 0)
     return path.string() + " belongs to another user";
+  // With an access list, the group's bits stand for all of the users that it names.
+  const auto has_access_list = [&] {
+    return ::getxattr(path.c_str(), "system.posix_acl_access", nullptr, 0) > 0;
+  };
   if ((status.st_mode & S_IWOTH) != 0 ||
-      ((status.st_mode & S_IWGRP) != 0 && !is_own_group(status.st_gid))) {
+      ((status.st_mode & S_IWGRP) != 0 && (has_access_list() || !is_own_group(status.st_gid)))) {
     return path.string() + " can be written by other users";
   }
   return "";

@@ -117,12 +117,27 @@ std::optional<std::string> Redis::exchange(const std::vector<std::string_view>& 
     starts.push_back(argument.data());
     lengths.push_back(argument.size());
   }
-  const std::unique_ptr<redisReply, void (*)(void*)> reply(
-      static_cast<redisReply*>(redisCommandArgv(connection_.get(), static_cast<int>(starts.size()),
-                                                starts.data(), lengths.data())),
-      freeReplyObject);
-  if (!reply)
-    throw Error(ErrorCode::io, errno == EAGAIN ? "it does not answer" : connection_->errstr);
+  redisContext* const context = connection_.get();
+  // The socket's timeout is per read or write, which a server that trickles would never reach.
+  const Clock::time_point deadline = Clock::now() + 4 * timeout;
+  const auto check = [&](int status) {
+    if (status != REDIS_OK)
+      throw Error(ErrorCode::io, errno == EAGAIN ? "it does not answer" : context->errstr);
+    if (Clock::now() < deadline) return;
+    context->err = REDIS_ERR_IO;
+    throw Error(ErrorCode::io, "it answers too slowly");
+  };
+  check(redisAppendCommandArgv(context, static_cast<int>(starts.size()), starts.data(),
+                               lengths.data()));
+  for (int sent = 0; sent == 0;) check(redisBufferWrite(context, &sent));
+  std::unique_ptr<redisReply, void (*)(void*)> reply(nullptr, freeReplyObject);
+  while (!reply) {
+    check(redisBufferRead(context));
+    void* parsed = nullptr;
+    const int status = redisGetReplyFromReader(context, &parsed);
+    reply.reset(static_cast<redisReply*>(parsed));
+    check(status);
+  }
   if (reply->type == REDIS_REPLY_NIL) return std::nullopt;
   if (reply->type == REDIS_REPLY_INTEGER) return std::to_string(reply->integer);
   const std::string text(reply->str != nullptr ? reply->str : "", reply->len);
@@ -135,14 +150,16 @@ std::optional<std::string> Redis::command(const std::vector<std::string_view>& a
   const PipeSignalHeld held;
   for (bool reused = connection_ != nullptr; Clock::now() >= resting_until_; reused = false) {
     const Clock::time_point start = Clock::now();
+    bool logged_in = false;
     try {
       if (!connection_) connect();
+      logged_in = true;
       return exchange(arguments);
     } catch (const Error& error) {
       last_fault_ = error.what();
       const bool broken = connection_->err != 0;
       // A refusal of one command, such as a write to a full server, leaves the others usable.
-      if (!broken && reused) break;
+      if (!broken && logged_in) break;
       connection_.reset();
       // Servers close idle connections, which shows at once and deserves another try.
       if (!reused || Clock::now() - start >= timeout / 2) resting_until_ = Clock::now() + rest;

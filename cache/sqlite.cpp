@@ -111,6 +111,12 @@ void Database::wait_when_busy(bool wait) {
   sqlite3_busy_timeout(handle_.get(), wait ? busy_timeout_ms : 0);
 }
 
+bool Database::has_moved() {
+  int moved = 0;
+  sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  return moved != 0;
+}
+
 void Database::check_integrity() {
   Statement report = query("PRAGMA integrity_check(1)");
   if (report.step() && report.bytes(0) != "ok")

@@ -92,6 +92,8 @@ class Database {
 
   /// Throws a `damaged` error unless all pages and indexes are sound.
   void check_integrity();
+  /// Whether its file has been deleted or replaced since it was opened.
+  bool has_moved();
   /// Whether to wait a few seconds for another writer, as is done by default.
   void wait_when_busy(bool wait);
 

@@ -44,11 +44,25 @@ void for_each_file(const fs::path& folder,
     const std::string name = file.path().filename();
     const std::size_t dot = name.find(".sqlite");
     if (!name.starts_with(stem) || dot == std::string::npos) continue;
+    const std::string ending = name.substr(dot);
+    if (ending != ".sqlite" && ending != ".sqlite-wal" && ending != ".sqlite-shm") continue;
     if (const auto generation = parse_integer(name.substr(stem.size(), dot - stem.size()))) {
       visit(file.path(), *generation);
     }
   }
 }
+
+/// Side files that have outlived their database do not count.
+std::int64_t highest_generation(const fs::path& folder) {
+  std::int64_t highest = 0;
+  for_each_file(folder, [&](const fs::path& file, std::int64_t generation) {
+    if (file.extension() == ".sqlite") highest = std::max(highest, generation);
+  });
+  return highest;
+}
+
+/// Creates an empty file without opening it, which could drop SQLite's locks. False if it exists.
+bool claim(const fs::path& file) { return ::mknod(file.c_str(), S_IFREG | 0644, 0) == 0; }
 
 /// The switch to WAL can report "busy" without waiting when several processes try it at once.
 void enable_wal(Database& database) {
@@ -124,14 +138,12 @@ void Store::make_folder() const {
 }
 
 void Store::open(Access access) {
-  generation_ = 0;
-  for_each_file(folder_, [&](const fs::path&, std::int64_t generation) {
-    generation_ = std::max(generation_, generation);
-  });
+  generation_ = highest_generation(folder_);
   if (generation_ == 0) {
     if (access == Access::read) return;
     make_folder();
-    generation_ = 1;
+    claim(generation_file(folder_, 1));
+    generation_ = std::max<std::int64_t>(highest_generation(folder_), 1);
   }
   const fs::path file = generation_file(folder_, generation_);
   require_trust(folder_);
@@ -139,7 +151,7 @@ void Store::open(Access access) {
 
   // In a folder that is read-only, say in a container image, WAL cannot make its side files.
   const bool frozen = ::access(folder_.c_str(), W_OK) != 0 && ::access(file.c_str(), R_OK) == 0;
-  Database database(file, frozen ? Database::Mode::immutable : Database::Mode::create);
+  Database database(file, frozen ? Database::Mode::immutable : Database::Mode::existing);
   if (!check_label(database, FileKind::store)) {
     database.run("PRAGMA auto_vacuum = INCREMENTAL");
     enable_wal(database);
@@ -157,8 +169,9 @@ void Store::open(Access access) {
 // Other processes may have the damaged file open, and SQLite finds its side files by name. So the
 // name is never used again: everyone moves on to the next, which an empty file claims.
 void Store::retire_generation() {
-  const fs::path next = generation_file(folder_, generation_ + 1);
-  if (::mknod(next.c_str(), S_IFREG | 0644, 0) != 0) return;
+  if (highest_generation(folder_) > generation_ ||
+      !claim(generation_file(folder_, generation_ + 1)))
+    return;
   for_each_file(folder_, [&](const fs::path& file, std::int64_t generation) {
     std::error_code ignored;
     if (generation <= generation_) fs::remove(file, ignored);
@@ -169,12 +182,21 @@ void Store::use(Access access, const std::function<void(Database&)>& work) {
   const std::lock_guard lock(mutex_);
   try {
     // The file may have been retired by another process, or deleted by the user.
-    std::error_code ignored;
-    if (database_ && !fs::exists(generation_file(folder_, generation_), ignored)) database_.reset();
-    if (!database_) open(access);
-    if (database_) work(*database_);
+    if (database_ && database_->has_moved()) database_.reset();
+    try {
+      if (!database_) open(access);
+    } catch (const DatabaseError&) {
+      // It was retired between our listing and our opening it.
+      if (highest_generation(folder_) <= generation_) throw;
+      open(access);
+    }
+    if (!database_) return;
+    database_->wait_when_busy(std::chrono::steady_clock::now() >= impatient_until_);
+    work(*database_);
   } catch (const DatabaseError& error) {
     database_.reset();
+    if (error.cause() == Cause::busy)
+      impatient_until_ = std::chrono::steady_clock::now() + std::chrono::seconds(30);
     // SQLite also refuses to write to a file whose header names an unknown journal format.
     const fs::path file = generation_file(folder_, generation_);
     const bool damaged = ::access(folder_.c_str(), W_OK) == 0 &&

@@ -63,6 +63,9 @@ class Store {
   StoreOptions options_;
   std::optional<Database> database_;
   std::int64_t generation_ = 0;
+  /// A writer that has kept us waiting in vain is probably stopped, and is not waited for again
+  /// soon.
+  std::chrono::steady_clock::time_point impatient_until_;
   KeyLocks locks_;
   // A connection that is carried across `fork` silently loses the child's commits.
   ForkSafe<> mutex_{[this] { database_.reset(); }};

@@ -147,6 +147,19 @@ TEST_CASE_FIXTURE(Shipyard,
   CHECK(read_file(path("manifest")) == four_sums);
 }
 
+TEST_CASE_FIXTURE(Shipyard, "a good bundle is not replaced by a partial or empty one") {
+  const std::string file = bundle("b", four_sums, "cpu");
+  const std::string before = read_file(file);
+  CHECK(primjit({"cache", "export", file}).status == 1);
+  CHECK_HAS(primjit({"prewarm", write("empty", "# nothing\n"), "--bundle", file}).errors,
+            "no requests");
+  CHECK_HAS(primjit_without_compilers({"prewarm", file, "--bundle", file}).errors,
+            "left as it was");
+  CHECK((read_file(file) == before));
+  write("b", before.substr(0, 5000));
+  CHECK((read_file(bundle("b", four_sums, "cpu")) == before));
+}
+
 TEST_CASE_FIXTURE(Shipyard, "check compiles nothing, and fails if anything is missing") {
   const Strings check{"prewarm", write("m.json", four_sums), "--target", "cpu", "--check"};
   check_sum(primjit(sum_command()), "compiled");

@@ -62,13 +62,26 @@ TEST_CASE("a hit is a write only when the entry's stamp is old") {
   CHECK(!hit_writes());
 }
 
+TEST_CASE("a store that is deleted and made again by another is followed") {
+  Sandbox sandbox;
+  Store first(sandbox.path("cache"));
+  first.put(numbered(0));
+  std::filesystem::remove_all(sandbox.path("cache"));
+  Store(sandbox.path("cache")).put(numbered(1));
+  sandbox.write("cache/store-2.sqlite.bak", "not ours");
+  first.put(numbered(2));
+  CHECK(sandbox.stored_entries() == 2);
+}
+
 TEST_CASE("the cap comes from the environment") {
   Sandbox sandbox;
   const std::string manifest = sandbox.write(
       "m.json",
       R"({"primitive":"scan","matrix":{"type":["i8","i16","i32","i64","f32","f64"],"op":["min","max"]}})");
-  CHECK(sandbox.primjit({"prewarm", manifest, "--target", "cpu"}, {"PRIMJIT_CACHE_MAX_SIZE=44K"})
-            .status == 0);
+  const Finished prewarm =
+      sandbox.primjit({"prewarm", manifest, "--target", "cpu"}, {"PRIMJIT_CACHE_MAX_SIZE=44K"});
+  CHECK(prewarm.status == 1);
+  CHECK_HAS(prewarm.errors, "raise PRIMJIT_CACHE_MAX_SIZE");
   CHECK(sandbox.stored_entries() < 12);
   CHECK(sandbox.stored_entries() > 0);
   CHECK(Store(sandbox.path("cache")).disk_bytes() <= 45056);

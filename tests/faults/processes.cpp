@@ -70,6 +70,22 @@ TEST_CASE("64 processes on a store that does not exist compile each key once") {
   CHECK_HAS(sandbox.primjit({"cache", "stats", "--json"}).output, R"("store_hits":60)");
 }
 
+TEST_CASE("processes that find one damaged store agree on its replacement") {
+  for (int round = 0; round < 10; ++round) {
+    const Sandbox sandbox;
+    fs::create_directory(sandbox.path("cache"));
+    sandbox.write("cache/store-1.sqlite", std::string(8192, 'x'));
+    std::atomic<std::size_t> compiled = 0;
+    all_at_once(8, [&](std::size_t) {
+      const Finished result = sandbox.primjit(sum_command());
+      check_sum(result, "", 1);
+      compiled += occurrences(result.output, "compiled");
+    });
+    CHECK(compiled == 1);
+    CHECK(!fs::exists(sandbox.path("cache/store-1.sqlite")));
+  }
+}
+
 TEST_CASE("a worker that is killed or stopped is replaced") {
   for (const int signal : {SIGKILL, SIGSTOP}) {
     const Sandbox sandbox;

@@ -153,6 +153,12 @@ TEST_CASE_FIXTURE(Cluster, "an entry that is not authentic is never loaded, and 
   check_sum(primjit(sum_command(), new_node()), "remote");
 }
 
+TEST_CASE_FIXTURE(Cluster, "a key of another kind is replaced too") {
+  client.command({"LPUSH", name_of(i32), "x"});
+  check_sum(primjit(sum_command(), new_node()), "compiled", 1);
+  check_sum(primjit(sum_command(), new_node()), "remote");
+}
+
 TEST_CASE_FIXTURE(Cluster, "without a secret or the password, the tier stays off and says why") {
   const Finished secretless = primjit(sum_command(), new_node(""));
   check_sum(secretless, "compiled", 1);

@@ -103,6 +103,8 @@ TEST_CASE("manifests in each of their forms") {
   CHECK(expand("[{\"op\":\"b\"},\n") == R"({"op":"b"}<m:2>)");
   CHECK_HAS(parse_manifest(R"({"a":1,"matrix":{"a":[1]}})", "m")[0].error,
             "both as a field and in 'matrix'");
+  CHECK(expand("# a\r{\"op\":\"b\"}\r") == R"({"op":"b"})");
+  CHECK(expand("/* open\n{\"op\":\"b\"}") == R"(<m:1>{"op":"b"})");
   std::string huge = R"({"matrix":{"z":[0])";
   for (char name = 'a'; name < 'z'; ++name)
     huge += std::string(",\"") + name + "\":[0,1,2,3,4,5,6,7,8,9]";

@@ -147,12 +147,16 @@ int cache_export(const Options& options) {
   const std::vector<Target> targets =
       options.targets.empty() ? std::vector<Target>{} : targets_of(options, runtime);
   BundleWriter bundle(options.output);
-  Engine::of(runtime).tiers().store().for_each([&](const Entry& entry) {
+  Store& store = Engine::of(runtime).tiers().store();
+  bool any = false;
+  store.for_each([&](const Entry& entry) {
     if (!entry.intact())
       fail(ErrorCode::io, "{} is damaged; cache prune removes it", entry.key.hex());
-    if (targets.empty() || std::ranges::count(targets, entry.target, &Target::name) != 0)
-      bundle.add(entry);
+    if (!targets.empty() && std::ranges::count(targets, entry.target, &Target::name) == 0) return;
+    bundle.add(entry);
+    any = true;
   });
+  if (!any) fail(ErrorCode::io, "there is nothing to export in {}", store.folder().string());
   return report(options, "exported", bundle.finish());
 }
 

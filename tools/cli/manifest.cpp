@@ -71,8 +71,10 @@ class Splitter {
   bool take_comment(std::string& blanks) {
     constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
     std::size_t length = 0;
-    if (rest_.starts_with('#') || rest_.starts_with("//")) length = rest_.find('\n');
-    if (rest_.starts_with("/*")) length = std::min(rest_.find("*/", 2), rest_.size()) + 2;
+    if (rest_.starts_with('#') || rest_.starts_with("//")) length = rest_.find_first_of("\r\n");
+    // One that is never closed is left in place, to be reported.
+    if (rest_.starts_with("/*") && rest_.find("*/", 2) != std::string_view::npos)
+      length = rest_.find("*/", 2) + 2;
     // Files that were joined have one each.
     if (rest_.starts_with(byte_order_mark)) length = byte_order_mark.size();
     for (const char c : take(length)) blanks += c == '\n' ? '\n' : ' ';

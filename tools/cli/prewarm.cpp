@@ -112,6 +112,21 @@ void require_cached(Engine& engine, const std::string& request, const Target& ta
   }
 }
 
+/// Only a store near its cap can have evicted anything.
+std::size_t count_evicted(Engine& engine, const Jobs& jobs, const Shard& shard) {
+  if (engine.counters().compiles == 0 ||
+      engine.tiers().store().disk_bytes() < engine.config().cache_max_size / 2)
+    return 0;
+  std::size_t evicted = 0;
+  for (std::size_t number = shard.first; number < jobs.size(); number += shard.count) {
+    const Jobs::Job job = jobs[number];
+    if (!engine.tiers().find(engine.order(job.item.request(job.combination), job.target),
+                             Tiers::Match::exact))
+      ++evicted;
+  }
+  return evicted;
+}
+
 }  // namespace
 
 int prewarm(const Options& options) {
@@ -119,12 +134,15 @@ int prewarm(const Options& options) {
   const bool checks_bundle = options.check && !options.bundle.empty();
   // Prewarming is how a deployment that forbids compiles gets its binaries.
   unsetenv("PRIMJIT_NO_COMPILE");
+  // What goes into a bundle must not depend on which others happen to be in use.
+  if (!options.bundle.empty()) unsetenv("PRIMJIT_BUNDLES");
   const Runtime runtime(
       {.use_store = !checks_bundle,
        .max_workers = options.jobs,
        .bundles = checks_bundle ? std::vector{options.bundle} : std::vector<std::string>{}});
   Engine& engine = Engine::of(runtime);
   const Jobs jobs(options, runtime);
+  if (jobs.size() == 0) bad_request("there are no requests in {}", join(options.files));
   std::optional<BundleWriter> bundle;
   if (!options.check && !options.bundle.empty()) bundle.emplace(options.bundle);
   finish_on_interrupt();
@@ -158,10 +176,21 @@ int prewarm(const Options& options) {
   const std::size_t left = total - compiled - cached - failed;
   if (left != 0) {
     fmt::print(stderr, "primjit: interrupted with {} to go; the same command resumes\n", left);
+  } else if (bundle && failed != 0 && std::filesystem::exists(options.bundle)) {
+    fmt::print(stderr, "primjit: {} is left as it was, since not all requests succeeded\n",
+               options.bundle);
   } else if (bundle) {
     const std::int64_t entries = bundle->finish();
     if (failed != 0)
       fmt::print(stderr, "primjit: {} has only the {} that succeeded\n", options.bundle, entries);
+  } else if (!options.check && failed == 0) {
+    failed = count_evicted(engine, jobs, shard);
+    if (failed != 0) {
+      fmt::print(
+          stderr,
+          "primjit: the store is too small: {} were evicted again; raise PRIMJIT_CACHE_MAX_SIZE\n",
+          failed.load());
+    }
   }
   if (options.json) {
     fmt::print("{}\n", to_text({{"compiled", compiled.load()},

@@ -16,8 +16,8 @@ sanitized() {
   cmake --build "$folder" --parallel "$(nproc)" --target "${@:3}"
   # The compilers are not ours to check, so their process is the ordinary one.
   ln -sf "$build/bin/primjit-worker" "$folder/bin"
-  mkdir -p "$folder/lib"
-  ln -sfn "$build/lib/primjit" "$folder/lib/primjit"
+  mkdir -p "$folder/lib/primjit"
+  ln -sfn -t "$folder/lib/primjit" "$build"/lib/primjit/*
   rm -rf "$folder/tests/cache"
 }
 
