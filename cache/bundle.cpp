@@ -80,8 +80,8 @@ void Bundle::for_each(const std::function<void(const Entry&)>& visit) {
 }
 
 BundleWriter::BundleWriter(fs::path file)
-    : file_(fs::absolute(file)), gathered_(create(folder_.path() / "gathered")) {
-  if (::access(file_.parent_path().c_str(), W_OK) != 0) {
+    : file_(std::move(file)), gathered_(create(folder_.path() / "gathered")) {
+  if (::access(fs::absolute(file_).parent_path().c_str(), W_OK) != 0) {
     fail(ErrorCode::io, "cannot write {}: {}", file_.string(), errno_text());
   }
   std::error_code missing;

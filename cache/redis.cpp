@@ -140,7 +140,7 @@ std::optional<std::string> Redis::exchange(const std::vector<std::string_view>& 
   }
   if (reply->type == REDIS_REPLY_NIL) return std::nullopt;
   if (reply->type == REDIS_REPLY_INTEGER) return std::to_string(reply->integer);
-  const std::string text(reply->str != nullptr ? reply->str : "", reply->len);
+  std::string text(reply->str != nullptr ? reply->str : "", reply->len);
   if (reply->type == REDIS_REPLY_ERROR) throw Error(ErrorCode::io, text);
   return text;
 }

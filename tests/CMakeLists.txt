@@ -56,9 +56,11 @@ primjit_program_test("selftest sim32, short" primjit-cli selftest --device sim32
 set_tests_properties("selftest sim32, short" PROPERTIES LABELS quick)
 
 if(PRIMJIT_SANITIZE)
-  foreach(device cpu sim32)
-    primjit_program_test("selftest ${device}, no large" primjit-cli selftest --device ${device})
+  # Kernels are not instrumented, so further tile shapes and types would reach no further host code.
+  foreach(part meaning expression)
+    primjit_program_test("sanitized ${part}" primjit-cli selftest --device cpu --filter ${part})
   endforeach()
+  primjit_program_test("sanitized sim32" primjit-cli selftest --device sim32 --filter "block 48")
   add_executable(primjit-thread-tests faults/threads.cpp)
   target_link_libraries(primjit-thread-tests PRIVATE primjit_testing)
   add_test(NAME "threads alone" COMMAND primjit-thread-tests)

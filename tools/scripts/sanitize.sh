@@ -26,7 +26,7 @@ run() {
 }
 
 sanitized asan address,undefined,fuzzer-no-link primjit-tests primjit-fuzz
-run asan '^(arguments|cache|cli|deployment|formats|housekeeping|properties|remote|requests|threads|types|workers|selftest (cpu|sim32), no large|fuzz .*)$'
+run asan '^(arguments|cache|cli|deployment|formats|housekeeping|properties|remote|requests|threads|types|workers|sanitized .*|fuzz .*)$'
 
 sanitized tsan thread primjit-thread-tests
 run tsan '^threads alone$'
