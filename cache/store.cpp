@@ -1,5 +1,6 @@
 #include "cache/store.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -39,15 +40,15 @@ fs::path generation_file(const fs::path& folder, std::int64_t generation) {
 void for_each_file(const fs::path& folder,
                    const std::function<void(const fs::path&, std::int64_t generation)>& visit) {
   constexpr std::string_view stem = "store-";
-  std::error_code missing;
-  for (const fs::directory_entry& file : fs::directory_iterator(folder, missing)) {
-    const std::string name = file.path().filename();
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  while (const dirent* const file = listing ? readdir(listing.get()) : nullptr) {
+    const std::string name = file->d_name;
     const std::size_t dot = name.find(".sqlite");
     if (!name.starts_with(stem) || dot == std::string::npos) continue;
     const std::string ending = name.substr(dot);
     if (ending != ".sqlite" && ending != ".sqlite-wal" && ending != ".sqlite-shm") continue;
     if (const auto generation = parse_integer(name.substr(stem.size(), dot - stem.size()))) {
-      visit(file.path(), *generation);
+      visit(folder / name, *generation);
     }
   }
 }
@@ -56,7 +57,7 @@ void for_each_file(const fs::path& folder,
 std::int64_t highest_generation(const fs::path& folder) {
   std::int64_t highest = 0;
   for_each_file(folder, [&](const fs::path& file, std::int64_t generation) {
-    if (file.extension() == ".sqlite") highest = std::max(highest, generation);
+    if (file.native().ends_with(".sqlite")) highest = std::max(highest, generation);
   });
   return highest;
 }
@@ -161,8 +162,6 @@ void Store::open(Access access) {
       label_file(database, FileKind::store);
     });
   }
-  // In WAL mode this can lose the last commits in a power cut, but cannot damage the file.
-  database.run("PRAGMA synchronous = NORMAL");
   database_ = std::move(database);
 }
 
@@ -192,6 +191,8 @@ void Store::use(Access access, const std::function<void(Database&)>& work) {
     }
     if (!database_) return;
     database_->wait_when_busy(std::chrono::steady_clock::now() >= impatient_until_);
+    // In WAL mode this can lose the last commits in a power cut, but cannot damage the file.
+    if (access == Access::write) database_->run("PRAGMA synchronous = NORMAL");
     work(*database_);
   } catch (const DatabaseError& error) {
     database_.reset();

@@ -79,4 +79,5 @@ target_compile_features(primjit PUBLIC cxx_std_20)
 target_include_directories(primjit PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(primjit PRIVATE primjit_primitives primjit_backends primjit_compilers)
 # It leaves handlers for fork and exit behind, so it must stay mapped.
-target_link_options(primjit PRIVATE LINKER:--no-undefined LINKER:-z,nodelete)
+target_link_options(primjit PRIVATE LINKER:--no-undefined LINKER:-z,nodelete
+  LINKER:-z,now LINKER:-Bsymbolic-functions)

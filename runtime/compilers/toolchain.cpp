@@ -19,16 +19,20 @@ struct Vendor {
   std::array<std::string_view, 2> libraries;
   /// What the name of its second half starts with, which lies in the same folder.
   std::string_view companion;
+  /// Its major versions, newest first.
+  std::array<std::string_view, 2> companion_majors;
   std::array<const char*, 2> root_variables;
   std::string_view usual_root;
 };
 
 constexpr Vendor nvidia{{"libnvrtc.so.13", "libnvrtc.so.12"},
                         "libnvrtc-builtins.so.",
+                        {"13", "12"},
                         {"CUDA_HOME", "CUDA_PATH"},
                         "/usr/local/cuda"};
 constexpr Vendor amd{{"libhiprtc.so.7", "libhiprtc.so.6"},
                      "libamd_comgr.so.",
+                     {"3", "2"},
                      {"ROCM_PATH", "HIP_PATH"},
                      "/opt/rocm"};
 
@@ -53,24 +57,27 @@ std::vector<std::string> folders_for(const Vendor& vendor, CompilerKind kind) {
   return folders;
 }
 
-/// The companion of `library`, by the longest name that it has there and that fits its version.
-std::optional<fs::path> companion_of(const fs::path& library, std::string_view stem) {
-  std::optional<fs::path> best;
-  std::error_code unreadable;
-  for (const fs::directory_entry& file :
-       fs::directory_iterator(library.parent_path(), unreadable)) {
-    if (file.path().filename().native().starts_with(stem) && (!best || file.path() > *best)) {
-      best = file.path();
+/// The companion beside `library`: `.so.2` for AMD's, `.so.13.0` for NVIDIA's. Asking for each
+/// name is quicker than listing a toolkit's folder, and this is on the way to a process's first
+/// hit.
+std::optional<fs::path> companion_of(const std::string& library, const Vendor& vendor) {
+  const std::string stem = library.substr(0, library.rfind('/') + 1).append(vendor.companion);
+  for (const std::string_view major : vendor.companion_majors) {
+    // Where two major versions lie side by side, each library has its own.
+    if (major == "13" && library.ends_with(".so.12")) continue;
+    for (const char* minor : {"", ".0", ".1", ".2", ".3", ".4", ".5", ".6", ".7", ".8", ".9"}) {
+      const std::string file = fmt::format("{}{}{}", stem, major, minor);
+      if (::access(file.c_str(), R_OK) == 0) return file;
     }
   }
-  return best;
+  return std::nullopt;
 }
 
 void locate_vendor(Toolchain& toolchain, const Vendor& vendor, const std::string& configured) {
   const auto adopt = [&](const std::string& file) {
     if (!present(toolchain, file)) return false;
     toolchain.files = {fs::absolute(file)};
-    if (auto companion = companion_of(toolchain.files[0], vendor.companion)) {
+    if (auto companion = companion_of(toolchain.files[0].native(), vendor)) {
       toolchain.files.push_back(*std::move(companion));
     }
     return true;

@@ -87,8 +87,8 @@ std::vector<std::string> compiler_flags(const Target& target, Determinism determ
   if (target.family() == Target::Family::hip) {
     flags = {"--offload-arch=" + target.name(), "-O3", "--hiprtc-no-builtin-header",
              "-fno-strict-aliasing",
-             // Our wide accesses are explicit, and packing the rest only adds moves.
-             "-fno-slp-vectorize",
+             // Our wide accesses are explicit, and vectorising the rest only adds code.
+             "-fno-vectorize", "-fno-slp-vectorize",
              // Without this, the output differs from compile to compile.
              "-fuse-cuid=none"};
     // Linking the device libraries takes as long as the rest of a small compile.

@@ -14,7 +14,7 @@ namespace primjit::testing {
 doubles::Model* model() {
   const auto find = reinterpret_cast<decltype(&primjit_double_model)>(
       dlsym(RTLD_DEFAULT, "primjit_double_model"));
-  return find != nullptr ? &find() : nullptr;
+  return find != nullptr ? find() : nullptr;
 }
 
 Device gpu(int index) { return Runtime().device(fmt::format("{}:{}", vendor, index)); }

@@ -42,7 +42,7 @@ State& state() {
   return *instance;
 }
 
-Model& model() { return primjit_double_model(); }
+Model& model() { return *primjit_double_model(); }
 
 std::vector<CUcontext>& stack() {
   thread_local std::vector<CUcontext> contexts;

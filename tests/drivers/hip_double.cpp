@@ -26,7 +26,7 @@ constexpr std::array architectures{"gfx942:sramecc+:xnack-", "gfx1100"};
 
 thread_local int current = 0;
 
-Model& model() { return primjit_double_model(); }
+Model& model() { return *primjit_double_model(); }
 
 const char* architecture_of(int device) {
   require(device >= 0 && device < device_count, "no such device");

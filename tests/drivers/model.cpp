@@ -135,7 +135,7 @@ void Model::launch(const Kernel& kernel, int device, unsigned blocks, unsigned t
 
 }  // namespace primjit::doubles
 
-primjit::doubles::Model& primjit_double_model() {
+primjit::doubles::Model* primjit_double_model() {
   static auto* const model = new primjit::doubles::Model;
-  return *model;
+  return model;
 }

@@ -106,4 +106,4 @@ struct Model {
 }  // namespace primjit::doubles
 
 /// A real driver does not export this.
-extern "C" primjit::doubles::Model& primjit_double_model();
+extern "C" primjit::doubles::Model* primjit_double_model();

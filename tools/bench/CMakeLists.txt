@@ -15,6 +15,8 @@ target_link_libraries(primjit-bench PRIVATE primjit_api primjit_vendor_compilers
 
 add_executable(primjit-bench-probe probe.cpp)
 target_link_libraries(primjit-bench-probe PRIVATE primjit_options primjit::primjit SQLite::SQLite3)
+# Like the library, so that neither side binds symbols while it is timed.
+target_link_options(primjit-bench-probe PRIVATE LINKER:-z,now)
 add_dependencies(primjit-bench primjit-bench-probe primjit-cli)
 
 if(CMAKE_CUDA_COMPILER)
