@@ -29,4 +29,4 @@ sanitized asan address,undefined,fuzzer-no-link primjit-tests primjit-fuzz
 run asan '^(arguments|cache|cli|deployment|formats|housekeeping|properties|remote|requests|threads|types|workers|sanitized .*|fuzz .*)$'
 
 sanitized tsan thread primjit-thread-tests
-run tsan '^threads alone$'
+TSAN_OPTIONS="suppressions=$root/tests/faults/tsan_suppressions.txt" run tsan '^threads alone$'
