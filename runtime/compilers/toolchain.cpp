@@ -66,7 +66,7 @@ std::optional<fs::path> companion_of(const std::string& library, const Vendor& v
     // Where two major versions lie side by side, each library has its own.
     if (major == "13" && library.ends_with(".so.12")) continue;
     for (const char* minor : {"", ".0", ".1", ".2", ".3", ".4", ".5", ".6", ".7", ".8", ".9"}) {
-      const std::string file = fmt::format("{}{}{}", stem, major, minor);
+      std::string file = fmt::format("{}{}{}", stem, major, minor);
       if (::access(file.c_str(), R_OK) == 0) return file;
     }
   }
