@@ -11,11 +11,11 @@ primjit_layer(core
   SOURCES core/call.cpp core/compile_error.cpp core/cpp_text.cpp core/operators.cpp
           core/parameter_layout.cpp core/program.cpp core/recipe.cpp core/source.cpp core/spec.cpp
           core/spec_parser.cpp core/targets.cpp core/tuning.cpp core/type_parser.cpp core/types.cpp
-          core/values.cpp embedded_templates.cpp
+          core/kernel_call.cpp core/signature.cpp core/values.cpp embedded_templates.cpp
   USES primjit_cache)
 
 primjit_layer(primitives
-  SOURCES primitives/reduce.cpp primitives/scan.cpp primitives/transform.cpp
+  SOURCES primitives/kernel.cpp primitives/reduce.cpp primitives/scan.cpp primitives/transform.cpp
   USES primjit_core)
 
 primjit_layer(backends

@@ -20,7 +20,8 @@ primjit_layer(formats
   USES primjit_core)
 
 add_executable(primjit-cli cli/cache.cpp cli/compile.cpp cli/doctor.cpp cli/explain.cpp
-  cli/main.cpp cli/options.cpp cli/prewarm.cpp cli/progress.cpp cli/run.cpp cli/selftest.cpp)
+  cli/invocation.cpp cli/main.cpp cli/options.cpp cli/prewarm.cpp cli/progress.cpp cli/run.cpp
+  cli/selftest.cpp)
 set_target_properties(primjit-cli PROPERTIES OUTPUT_NAME primjit)
 target_link_libraries(primjit-cli PRIVATE primjit_conformance primjit_formats CLI11::CLI11)
 if(NOT PRIMJIT_SANITIZE)

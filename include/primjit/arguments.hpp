@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstring>
 #include <initializer_list>
 #include <string_view>
@@ -10,6 +11,23 @@
 #include "primjit/buffer.hpp"
 
 namespace primjit {
+
+/// The shape of a grid or a block: `256`, `{4, 2}`, or a `dim3`.
+struct Dimensions {
+  constexpr Dimensions() = default;
+  template <std::integral X, std::integral Y = int, std::integral Z = int>
+  constexpr Dimensions(X width, Y height = 1, Z depth = 1)
+      : x(static_cast<std::int64_t>(width)),
+        y(static_cast<std::int64_t>(height)),
+        z(static_cast<std::int64_t>(depth)) {}
+  template <class Dim3>
+    requires requires(Dim3 shape) { shape.x + shape.y + shape.z; }
+  constexpr Dimensions(const Dim3& shape) : Dimensions(shape.x, shape.y, shape.z) {}
+
+  std::int64_t x = 1;
+  std::int64_t y = 1;
+  std::int64_t z = 1;
+};
 
 /// A view of device memory, a host value, a pointer for a pointer param, or nothing.
 class Argument {
@@ -35,12 +53,19 @@ class Argument {
   /// A host value. A number is converted to the type that the request wants, if it fits.
   template <class T>
     requires(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::is_array_v<T> &&
-             !detail::Contiguous<const T>)
+             !detail::Contiguous<const T> && !std::is_same_v<T, Dimensions>)
   Argument(const T& value) : view_(&value, 1), kind_(Kind::value) {
     if constexpr (sizeof(T) <= sizeof copy_) {
       std::memcpy(copy_.data(), &value, sizeof(T));
       view_ = {static_cast<const void*>(nullptr), 1, view_.type()};
     }
+  }
+
+  /// For a kernel's `grid` or `block`.
+  template <std::same_as<Dimensions> Shape>
+  Argument(const Shape& shape)
+      : view_(static_cast<const void*>(nullptr), 3, i64), kind_(Kind::value) {
+    std::memcpy(copy_.data(), &shape, sizeof shape);
   }
 
   /// A host value whose C++ type is not at hand. Like a struct of more than 32 bytes it is not
@@ -55,7 +80,7 @@ class Argument {
   /// The memory that it stands for; host memory if it is a value.
   View view() const {
     const bool copied = kind_ == Kind::value && view_.data() == nullptr;
-    return copied ? View(copy_.data(), 1, view_.type()) : view_;
+    return copied ? View(copy_.data(), view_.count(), view_.type()) : view_;
   }
 
  private:

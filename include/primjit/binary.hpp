@@ -18,7 +18,7 @@ struct Program;
 /// Where this process got a binary from.
 enum class Origin { compiled, store, bundle, remote };
 
-/// What a kernel uses of the GPU. The numbers are zero for `cpu` and the simulators.
+/// What a kernel uses of the GPU. `cpu` and the simulators count only shared memory.
 struct KernelInfo {
   std::string name{};
   int registers = 0;
@@ -45,7 +45,7 @@ class PRIMJIT_API Binary {
   /// A cubin, an AMD code object or a shared object.
   std::span<const std::byte> code() const;
   std::span<const KernelInfo> kernels() const;
-  /// The tile shape that it was compiled with.
+  /// The tile shape that it was compiled with; zero for a Kernel.
   int block_size() const;
   int items_per_thread() const;
   /// Enough scratch for this extent and all smaller ones.

@@ -18,6 +18,8 @@ class PRIMJIT_API AnyPlan {
   Binary binary() const;
   /// Enough scratch for this extent and all smaller ones.
   std::size_t scratch_bytes(Extent extent) const { return binary().scratch_bytes(extent); }
+  /// For a kernel: the most blocks of this shape that a cooperative launch can have here.
+  std::size_t cooperative_blocks(Dimensions block, std::size_t shared_bytes = 0) const;
 
   /// Like Plan::run, for callers that learn the arguments' names at run time.
   void run_named(std::span<const NamedArgument> arguments, Scratch scratch = {},

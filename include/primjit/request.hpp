@@ -4,6 +4,7 @@
 /// The conversion is inline, so the structs never cross the library's boundary and can grow.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -37,6 +38,11 @@ class Arrays {
 
 /// `.inputs = no_inputs`: the items come from `load` alone, and `count` says how many there are.
 inline constexpr Arrays::None no_inputs;
+
+/// The text of each header, by the name under which it is included.
+using Headers = std::map<std::string, std::string>;
+/// What each macro stands for, by its name.
+using Defines = std::map<std::string, std::string>;
 
 /// Whether a result's bits may vary.
 enum class Determinism {
@@ -74,6 +80,26 @@ class JsonWriter {
   void operator()(std::string_view name, const std::vector<Variable>& variables) {
     if (!variables.empty()) list(name, variables);
   }
+  void operator()(std::string_view name, const std::vector<std::string>& texts) {
+    if (texts.empty()) return;
+    key(name) += '[';
+    for (const std::string& text : texts) {
+      quote(text);
+      json_ += ',';
+    }
+    json_.back() = ']';
+  }
+  void operator()(std::string_view name, const std::map<std::string, std::string>& texts) {
+    if (texts.empty()) return;
+    key(name) += '{';
+    for (const auto& [label, text] : texts) {
+      quote(label);
+      json_ += ':';
+      quote(text);
+      json_ += ',';
+    }
+    json_.back() = '}';
+  }
 
  private:
   std::string& key(std::string_view name) { return json_.append(",\"").append(name).append("\":"); }
@@ -81,7 +107,9 @@ class JsonWriter {
   void quote(std::string_view text) {
     json_ += '"';
     for (const char c : text) {
-      if (c == '"' || c == '\\' || static_cast<unsigned char>(c) < 0x20) {
+      if (c == '"' || c == '\\' || c == '\n') {
+        json_.append(1, '\\') += c == '\n' ? 'n' : c;
+      } else if (static_cast<unsigned char>(c) < 0x20) {
         constexpr std::string_view hex = "0123456789abcdef";
         const auto code = static_cast<unsigned char>(c);
         json_.append("\\u00").append(1, hex[code / 16U]).append(1, hex[code % 16U]);
@@ -113,7 +141,7 @@ class Request {
  public:
   using Arguments = primjit::Arguments;
 
-  /// From Reduce, Scan or Transform.
+  /// From Reduce, Scan, Transform or Kernel.
   template <class R>
     requires requires { R::primitive; }
   Request(const R& request) {

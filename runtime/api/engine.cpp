@@ -1,8 +1,10 @@
 #include "runtime/api/engine.hpp"
 
 #include "runtime/api/config.hpp"
-#include "runtime/core/call.hpp"
+#include "runtime/core/kernel_call.hpp"
 #include "runtime/core/primitive.hpp"
+#include "runtime/core/signature.hpp"
+#include "runtime/core/targets.hpp"
 #include "support/fail.hpp"
 
 namespace primjit::detail {
@@ -54,12 +56,18 @@ void Engine::check_arguments(std::string_view request, const Target& target,
   Artifact uncompiled;
   uncompiled.tile = order.tile;
   const Program program{order.spec, target, order.layout, std::make_shared<Artifact>(uncompiled)};
-  const Call call(program, arguments, {}, {});
+  if (order.spec.is_kernel()) {
+    const KernelCall call(program, arguments, {});
+  } else {
+    const Call call(program, arguments, {}, {});
+  }
 }
 
 bool Engine::prewarm(std::string_view request, const Target& target, BundleWriter* bundle) {
   std::string unsaved;
-  const Found found = obtain(order(request, target), Tiers::Match::exact, unsaved);
+  const Order wanted = order(request, target);
+  const Found found = obtain(wanted, Tiers::Match::exact, unsaved);
+  check_signature(wanted.spec, found.artifact.compiled);
   // What this node had already is what the others lack.
   if (found.artifact.origin == Origin::store) tiers_.publish(found.entry);
   if (bundle != nullptr) {
@@ -86,6 +94,7 @@ std::shared_ptr<const Program> Engine::make_program(std::string_view request,
     if (artifact->request_id != wanted.spec.id && artifact->origin != Origin::bundle)
       tiers_.find_in_store(wanted);
   }
+  check_signature(wanted.spec, artifact->compiled);
   record(wanted);
   return std::make_shared<const Program>(Program{std::move(wanted.spec), Target(artifact->target),
                                                  std::move(wanted.layout), std::move(artifact)});
@@ -146,12 +155,19 @@ Artifact Engine::compile_order(const Order& order) {
     throw Error(error.code(), explain_compile_error(order.spec, order.target, error.what()));
   }
 
-  // A preamble can hide our kernel, or add one of its own.
-  const std::string kernel = fmt::format("pj_{}", order.spec.primitive->name);
-  std::erase_if(artifact.compiled.kernels,
-                [&](const KernelInfo& info) { return info.name != kernel; });
-  if (artifact.compiled.kernels.empty()) {
+  // A preamble can hide our kernel, or add one of its own. The GPU compilers have picked out a
+  // user's kernel, whose symbol only they know.
+  const bool picked = order.spec.is_kernel() && compiler_for(order.target) != CompilerKind::llvm;
+  const std::string kernel =
+      picked ? order.recipe.entry : fmt::format("pj_{}", order.spec.primitive->name);
+  std::vector<KernelInfo>& kernels = artifact.compiled.kernels;
+  if (!picked) std::erase_if(kernels, [&](const KernelInfo& info) { return info.name != kernel; });
+  if (kernels.empty() || artifact.compiled.has_users_kernel() != order.spec.is_kernel()) {
     fail(ErrorCode::compile_failed, "the compiled binary has no kernel {}", kernel);
+  }
+  if (const auto bytes = static_cast<std::size_t>(kernels[0].shared_bytes);
+      order.spec.is_kernel() && bytes > shared_memory_limit(order.target)) {
+    throw Error(ErrorCode::compile_failed, explain_shared_memory(order.spec, order.target, bytes));
   }
   const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
   config_.log(LogLevel::info, fmt::format("compiled {} for {} in {:.0f} ms: {}", order.key.hex(),

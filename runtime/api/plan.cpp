@@ -1,8 +1,7 @@
 // Binary, and running a plan.
 #include "primjit/plan.hpp"
 
-#include "runtime/core/call.hpp"
-#include "runtime/core/executor.hpp"
+#include "runtime/core/kernel_call.hpp"
 #include "runtime/core/primitive.hpp"
 #include "support/fail.hpp"
 
@@ -40,7 +39,11 @@ class StreamLauncher final : public Launcher {
   }
 
   void launch(std::int64_t blocks) override {
-    loaded_.kernel->launch(blocks, call_.parameters(), stream_);
+    const int threads = loaded_.program->artifact->tile.threads;
+    std::array parameters{call_.parameters()};
+    loaded_.kernel->launch({.grid = {static_cast<unsigned>(blocks), 1, 1},
+                            .block = {static_cast<unsigned>(threads), 1, 1}},
+                           parameters, stream_);
   }
 
  private:
@@ -58,9 +61,24 @@ class StreamLauncher final : public Launcher {
 void AnyPlan::submit(std::span<const NamedArgument> own, std::span<const NamedArgument> with,
                      Scratch scratch, Stream stream) const {
   const detail::Program& program = *loaded_->program;
+  if (program.spec.is_kernel()) {
+    detail::KernelCall call(program, own, with);
+    const detail::Executor::Entered entered(*loaded_->executor);
+    call.launch(*loaded_, stream);
+    return;
+  }
   detail::Call call(program, own, with, scratch);
   detail::StreamLauncher launcher(*loaded_, call, scratch, stream);
   program.spec.primitive->run(launcher, program.artifact->tile, call.count());
+}
+
+std::size_t AnyPlan::cooperative_blocks(Dimensions block, std::size_t shared_bytes) const {
+  if (const detail::Spec& spec = loaded_->program->spec; !spec.is_kernel()) {
+    detail::bad_argument("only a kernel is launched cooperatively, not a {}", spec.primitive->name);
+  }
+  const int threads = detail::check_block(*loaded_, block, shared_bytes);
+  const detail::Executor::Entered entered(*loaded_->executor);
+  return static_cast<std::size_t>(loaded_->kernel->cooperative_blocks(threads, shared_bytes));
 }
 
 Binary AnyPlan::binary() const { return Binary(loaded_->program); }
@@ -70,8 +88,12 @@ const Target& Binary::target() const { return program_->target; }
 Origin Binary::origin() const { return program_->artifact->origin; }
 const std::string& Binary::compiler() const { return program_->artifact->compiled.compiler; }
 std::span<const KernelInfo> Binary::kernels() const { return program_->artifact->compiled.kernels; }
-int Binary::block_size() const { return program_->artifact->tile.threads; }
-int Binary::items_per_thread() const { return program_->artifact->tile.items; }
+int Binary::block_size() const {
+  return program_->spec.is_kernel() ? 0 : program_->artifact->tile.threads;
+}
+int Binary::items_per_thread() const {
+  return program_->spec.is_kernel() ? 0 : program_->artifact->tile.items;
+}
 
 std::span<const std::byte> Binary::code() const {
   return std::as_bytes(std::span(program_->artifact->compiled.code));

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "runtime/core/executor.hpp"
+#include "support/fail.hpp"
 
 namespace primjit::detail {
 
@@ -21,6 +22,11 @@ struct PoolProperties {
   std::array<unsigned char, 64> reserved{};
 };
 
+/// Both vendors give these the same values.
+inline constexpr int error_out_of_memory = 2;
+inline constexpr int error_no_device = 100;
+inline constexpr int function_max_threads = 0;
+inline constexpr int function_static_shared_bytes = 1;
 inline constexpr int pool_release_threshold_attribute = 4;
 /// By default a pool returns its memory at every synchronisation, and the next run pays to map it
 /// again. So scratch comes from a pool of our own, which keeps this much.
@@ -47,10 +53,11 @@ class GpuExecutor : public Executor {
   using Executor::Executor;
 
   /// Kernels stay loaded for good, since work in flight and captured graphs outlive their plans.
-  std::shared_ptr<const Kernel> load(const Artifact& artifact) final {
+  std::shared_ptr<const LoadedKernel> load(const Artifact& artifact) final {
     const std::lock_guard lock(mutex_);
     if (kernels_.empty()) make_pool();
-    auto& kernel = kernels_[Digest::of(artifact.compiled.code)];
+    auto& kernel =
+        kernels_[Hasher().add(artifact.compiled.kernels[0].name, artifact.compiled.code).digest()];
     if (!kernel) kernel = load_anew(artifact);
     return kernel;
   }
@@ -65,12 +72,24 @@ class GpuExecutor : public Executor {
  private:
   /// A device without pools is no error: its runs then need scratch from the caller.
   virtual void make_pool() = 0;
-  virtual std::shared_ptr<const Kernel> load_anew(const Artifact& artifact) = 0;
+  virtual std::shared_ptr<const LoadedKernel> load_anew(const Artifact& artifact) = 0;
 
   static inline std::atomic<bool> exiting_{false};
   std::mutex mutex_;
-  std::map<Digest, std::shared_ptr<const Kernel>> kernels_;
+  std::map<Digest, std::shared_ptr<const LoadedKernel>> kernels_;
 };
+
+/// Throws unless `status`, which `call` of `driver` returned, is success.
+template <class Driver>
+void check_status(const Driver& driver, int status, const char* call) {
+  if (status == 0) return;
+  fail(status == error_out_of_memory ? ErrorCode::out_of_memory : ErrorCode::device_failed,
+       "{} failed: {}", call, driver.error_name(status));
+}
+
+/// Calls a function of the table that `driver()` gives, and throws if it fails.
+#define PRIMJIT_CALL(function, ...) \
+  check_status(driver(), driver().function(__VA_ARGS__), #function)
 
 /// The one `Driver` of the process. If it cannot start, every call throws the same error.
 template <class Driver>

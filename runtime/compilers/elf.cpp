@@ -21,6 +21,32 @@ std::vector<ElfSection> elf_sections(std::string_view image) {
   return sections;
 }
 
+std::vector<std::uint32_t> elf_words(std::string_view image, std::string_view name) {
+  const auto file = read_at<Elf64_Ehdr>(image, 0);
+  const auto header = [&](std::size_t index) {
+    return read_at<Elf64_Shdr>(image, file.e_shoff + index * file.e_shentsize);
+  };
+  const std::vector<ElfSection> sections = elf_sections(image);
+  for (std::size_t index = 0; index < sections.size(); ++index) {
+    if (header(index).sh_type != SHT_SYMTAB) continue;
+    const std::string_view names = sections.at(header(index).sh_link).bytes;
+    for (std::size_t at = 0; at < sections[index].bytes.size(); at += sizeof(Elf64_Sym)) {
+      const auto symbol = read_at<Elf64_Sym>(sections[index].bytes, at);
+      const std::string_view rest = names.substr(symbol.st_name);
+      if (rest.substr(0, rest.find('\0')) != name) continue;
+      std::vector<std::uint32_t> words(symbol.st_size / 4);
+      const Elf64_Shdr home = header(symbol.st_shndx);
+      // A variable that is all zeros has no bytes in the file.
+      for (std::size_t k = 0; k < words.size() && home.sh_type != SHT_NOBITS; ++k) {
+        words[k] =
+            read_at<std::uint32_t>(image, home.sh_offset + symbol.st_value - home.sh_addr + 4 * k);
+      }
+      return words;
+    }
+  }
+  return {};
+}
+
 std::string_view amdgpu_metadata(std::string_view image) {
   constexpr Elf64_Word metadata_note = 32;
   const auto padded = [](std::size_t size) { return (size + 3) / 4 * 4; };

@@ -1,6 +1,7 @@
 // The sections of a 64-bit ELF image, which is what all three compilers produce.
 #pragma once
 
+#include <cstdint>
 #include <cstring>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,9 @@ struct ElfSection {
 };
 
 std::vector<ElfSection> elf_sections(std::string_view image);
+
+/// The initial value of the variable `name`, which is an array of words; empty if there is none.
+std::vector<std::uint32_t> elf_words(std::string_view image, std::string_view name);
 
 /// The MessagePack document in which an AMD code object describes its kernels.
 std::string_view amdgpu_metadata(std::string_view image);

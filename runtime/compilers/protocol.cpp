@@ -70,13 +70,15 @@ std::string encode_job(const Recipe& recipe) {
   return pack({{"target", recipe.target},
                {"source", recipe.source},
                {"headers", headers},
-               {"flags", recipe.flags}});
+               {"flags", recipe.flags},
+               {"entry", recipe.entry}});
 }
 
 std::string answer_job(std::string_view job,
                        const std::function<CompiledCode(const Recipe&)>& compile) {
   const Json message = Json::from_cbor(job);
-  Recipe recipe{message.at("target"), message.at("source"), {}, message.at("flags")};
+  Recipe recipe{
+      message.at("target"), message.at("source"), {}, message.at("flags"), message.at("entry")};
   for (const auto& [name, text] : message.at("headers").get_ref<const Json::object_t&>()) {
     recipe.headers.push_back({name, text.get_ref<const std::string&>()});
   }

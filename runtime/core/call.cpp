@@ -41,23 +41,6 @@ void check_single(std::string_view name, View view, Type expected) {
   }
 }
 
-void convert(std::string_view name, const Argument& argument, Type type, void* to) {
-  const View value = argument.view();
-  if (argument.kind() != Kind::value) {
-    bad_argument("'{}' takes a value or a view of one item, not a bare pointer", name);
-  }
-  if (value.type() == type) {
-    std::memcpy(to, value.data(), type.size());
-  } else if (!is_scalar(value.type()) || !is_scalar(type)) {
-    bad_argument("'{}' is of type {}, but the request says {}", name, value.type().name(),
-                 type.name());
-  } else if (const Number number = read_number(value.type(), value.data());
-             !write_number(number, type, to)) {
-    bad_argument("'{}' is {}{}, which {} cannot hold", name, number.real,
-                 number.imag != 0 ? fmt::format("{:+}j", number.imag) : "", type.name());
-  }
-}
-
 /// The bytes that a run touches of one argument.
 struct Span {
   std::string_view name;
@@ -76,22 +59,42 @@ void require_apart(const Span& a, const Span& b, std::string_view advice = "") {
 
 }  // namespace
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only the bytes in use are cleared.
-Call::Call(const Program& program, std::span<const NamedArgument> own,
-           std::span<const NamedArgument> with, Scratch scratch)
-    : program_(program), spec_(program.spec), lists_{own, with} {
-  std::ranges::fill(parameters(), std::byte{0});
-  check_names();
-  bind_count();
-  bind_arrays();
-  bind_params();
-  if (spec_.primitive->folds) bind_init();
-  check_memory(scratch);
+void require_argument_name(const Spec& spec, std::string_view name) {
+  const auto for_each_name = [&](auto visit) {
+    for (const auto* group : {&spec.inputs, &spec.outputs, &spec.params}) {
+      for (const Variable& variable : *group) visit(variable.name);
+    }
+    if (spec.primitive->folds) visit("init");
+    if (spec.is_kernel()) {
+      std::ranges::for_each(launch_arguments, visit);
+    } else {
+      visit("count");
+    }
+  };
+  bool known = false;
+  for_each_name([&](std::string_view other) { known = known || other == name; });
+  if (known) return;
+  std::vector<std::string_view> names;
+  for_each_name([&](std::string_view other) { names.push_back(other); });
+  bad_argument("this {} has no argument {}; {}", spec.primitive->name, quote(name),
+               suggest(name, names));
 }
 
-void Call::set_scratch(void* words) { put(offsetof(abi::Launch, scratch), words); }
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only the bytes in use are cleared.
+CallBase::CallBase(const Program& program, std::span<const NamedArgument> own,
+                   std::span<const NamedArgument> with)
+    : program_(program), spec_(program.spec), lists_{own, with} {
+  std::fill_n(bytes_.begin(), program.layout.size, std::byte{0});
+  for (const auto list : lists_) {
+    for (const NamedArgument& given : list) {
+      if (given.value.kind() == Kind::absent) continue;
+      require_argument_name(spec_, given.name);
+      if (find(given.name) != &given.value) bad_argument("'{}' is given twice", given.name);
+    }
+  }
+}
 
-const Argument* Call::find(std::string_view name) const {
+const Argument* CallBase::find(std::string_view name) const {
   for (const auto list : lists_) {
     for (const NamedArgument& given : list) {
       if (given.value.kind() != Kind::absent && given.name == name) return &given.value;
@@ -100,7 +103,7 @@ const Argument* Call::find(std::string_view name) const {
   return nullptr;
 }
 
-const Argument& Call::require(const Variable& variable, std::string_view role) const {
+const Argument& CallBase::require(const Variable& variable, std::string_view role) const {
   const Argument* const argument = find(variable.name);
   if (argument == nullptr) {
     bad_argument("the {} '{}' ({}) is missing", role, variable.name, variable.type.name());
@@ -108,29 +111,50 @@ const Argument& Call::require(const Variable& variable, std::string_view role) c
   return *argument;
 }
 
-void Call::check_names() const {
-  const auto for_each_name = [&](auto visit) {
-    for (const auto* group : {&spec_.inputs, &spec_.outputs, &spec_.params}) {
-      for (const Variable& variable : *group) visit(variable.name);
-    }
-    if (spec_.primitive->folds) visit("init");
-    visit("count");
-  };
-  for (const auto list : lists_) {
-    for (const NamedArgument& given : list) {
-      if (given.value.kind() == Kind::absent) continue;
-      bool known = false;
-      for_each_name([&](std::string_view name) { known = known || name == given.name; });
-      if (!known) {
-        std::vector<std::string_view> names;
-        for_each_name([&](std::string_view name) { names.push_back(name); });
-        bad_argument("this {} has no argument {}; {}", spec_.primitive->name, quote(given.name),
-                     suggest(given.name, names));
-      }
-      if (find(given.name) != &given.value) bad_argument("'{}' is given twice", given.name);
-    }
+void CallBase::convert(std::string_view name, const Argument& argument, Type type, void* to) {
+  const View value = argument.view();
+  if (argument.kind() != Kind::value) {
+    bad_argument("'{}' takes a value or a view of one item, not a bare pointer", name);
+  }
+  if (value.count() != 1) bad_argument("'{}' takes one value, not {}", name, value.count());
+  if (value.type() == type) {
+    std::memcpy(to, value.data(), type.size());
+  } else if (!is_scalar(value.type()) || !is_scalar(type)) {
+    bad_argument("'{}' is of type {}, but the request says {}", name, value.type().name(),
+                 type.name());
+  } else if (const Number number = read_number(value.type(), value.data());
+             !write_number(number, type, to)) {
+    bad_argument("'{}' is {}{}, which {} cannot hold", name, number.real,
+                 number.imag != 0 ? fmt::format("{:+}j", number.imag) : "", type.name());
   }
 }
+
+void CallBase::bind_pointer(std::size_t offset, const Variable& param) {
+  const auto& [name, type] = param;
+  const Argument& argument = require(param, "param");
+  if (argument.kind() == Kind::value) {
+    bad_argument("'{}' is a {}, so it takes a view, a pointer or nullptr", name, type.name());
+  }
+  const View view = argument.view();
+  if (view.type() == Type{} && view.data() == nullptr) return;
+  check_view(name, view, type.element());
+  if (type.writable() && !view.writable()) {
+    bad_argument("'{}' is a {}, but was given const memory", name, type.name());
+  }
+  put(offset, view.data());
+}
+
+Call::Call(const Program& program, std::span<const NamedArgument> own,
+           std::span<const NamedArgument> with, Scratch scratch)
+    : CallBase(program, own, with) {
+  bind_count();
+  bind_arrays();
+  bind_params();
+  if (spec_.primitive->folds) bind_init();
+  check_memory(scratch);
+}
+
+void Call::set_scratch(void* words) { put(offsetof(abi::Launch, scratch), words); }
 
 View Call::array(const Variable& variable, std::string_view role) const {
   const Argument& argument = require(variable, role);
@@ -226,22 +250,12 @@ void Call::bind_scalar(std::size_t offset, std::string_view name, Type type,
 
 void Call::bind_params() {
   for (std::size_t k = 0; k < spec_.params.size(); ++k) {
-    const auto& [name, type] = spec_.params[k];
-    const Argument& argument = require(spec_.params[k], "param");
-    if (!is_pointer(type)) {
-      bind_scalar(program_.layout.params[k], name, type, argument);
-      continue;
+    const Variable& param = spec_.params[k];
+    if (is_pointer(param.type)) {
+      bind_pointer(program_.layout.params[k], param);
+    } else {
+      bind_scalar(program_.layout.params[k], param.name, param.type, require(param, "param"));
     }
-    if (argument.kind() == Kind::value) {
-      bad_argument("'{}' is a {}, so it takes a view, a pointer or nullptr", name, type.name());
-    }
-    const View view = argument.view();
-    if (view.type() == Type{} && view.data() == nullptr) continue;
-    check_view(name, view, type.element());
-    if (type.writable() && !view.writable()) {
-      bad_argument("'{}' is a {}, but was given const memory", name, type.name());
-    }
-    put(program_.layout.params[k], view.data());
   }
 }
 

@@ -4,6 +4,9 @@
 #include <array>
 #include <string>
 
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
 namespace primjit::detail {
 namespace {
 
@@ -50,6 +53,79 @@ std::vector<std::string_view> tokenize(std::string_view text) {
     text.remove_prefix(length);
   }
   return tokens;
+}
+
+std::string clean_code(std::string_view text, std::string_view what) {
+  if (text.find('\0') != std::string_view::npos) {
+    bad_request("{} contains a NUL character; it must be UTF-8 text", what);
+  }
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  std::string code;
+  code.reserve(text.size());
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text.substr(at, 2) != "\r\n") code += text[at] == '\r' ? '\n' : text[at];
+  }
+  code.erase(code.find_last_not_of(" \t\n") + 1);
+  return code;
+}
+
+std::vector<std::string_view> split_outside_brackets(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    const char c = at < text.size() ? text[at] : separator;
+    if (c == '"' || c == '\'') at += token_length(text.substr(at)) - 1;
+    if (c == '(' || c == '[' || c == '{' || c == '<') ++depth;
+    if (c == ')' || c == ']' || c == '}' || c == '>') --depth;
+    if (c != separator || (depth > 0 && at < text.size())) continue;
+    if (const std::string_view part = trim(text.substr(start, at - start)); !part.empty())
+      parts.push_back(part);
+    start = at + 1;
+    depth = 0;
+  }
+  return parts;
+}
+
+std::vector<std::string> kernels_declared_in(std::string_view text) {
+  const std::vector<std::string_view> tokens = tokenize(text);
+  std::vector<std::string> kernels;
+  // What each open brace adds to a name, and what is known of the declaration at hand.
+  std::vector<std::string> scopes;
+  std::vector<std::string_view> markers{"__global__"};
+  std::string scope;
+  bool in_namespace_head = false, is_template = false, is_global = false;
+  for (std::size_t k = 0; k + 1 < tokens.size(); ++k) {
+    const std::string_view token = tokens[k];
+    if (token == "#" && tokens[k + 1] == "define" && k + 2 < tokens.size()) {
+      // A macro with `__global__` on its line marks kernels too.
+      const std::string_view rest =
+          text.substr(static_cast<std::size_t>(token.data() - text.data()));
+      if (mentions(rest.substr(0, rest.find('\n')), "__global__")) markers.push_back(tokens[k + 2]);
+      k += 2;
+    } else if (token == "{" || token == "}" || token == ";") {
+      if (token == "{") scopes.push_back(scope.empty() ? "" : scope + "::");
+      if (token == "}" && !scopes.empty()) scopes.pop_back();
+      scope.clear();
+      in_namespace_head = is_template = is_global = false;
+    } else if (in_namespace_head) {
+      scope += token;
+    } else if (token == "namespace") {
+      in_namespace_head = true;
+    } else if (token == "template") {
+      is_template = true;
+    } else if (std::ranges::count(markers, token) != 0) {
+      is_global = true;
+    } else if (is_global && tokens[k + 1] == "(" && is_identifier(token) && !is_keyword(token) &&
+               !token.ends_with("__")) {
+      const std::string name =
+          fmt::format("{}{}{}", join(scopes, ""), token, is_template ? "<...>" : "");
+      if (std::ranges::count(kernels, name) == 0) kernels.push_back(name);
+      is_global = false;
+    }
+  }
+  return kernels;
 }
 
 bool is_identifier(std::string_view text) {

@@ -6,22 +6,43 @@
 
 namespace primjit::detail {
 
+/// The shape of one launch.
+struct Geometry {
+  std::array<unsigned, 3> grid{1, 1, 1};
+  std::array<unsigned, 3> block{1, 1, 1};
+  /// The dynamic part.
+  std::size_t shared_bytes = 0;
+  bool cooperative = false;
+};
+
+struct KernelLimits {
+  /// Per block, for this kernel.
+  int threads;
+  std::size_t static_shared_bytes;
+  /// Static and dynamic together.
+  std::size_t shared_bytes;
+  std::array<std::int64_t, 3> grid;
+};
+
 /// A binary's kernel, loaded on one device.
-class Kernel {
+class LoadedKernel {
  public:
-  Kernel(const Kernel&) = delete;
-  Kernel& operator=(const Kernel&) = delete;
-  virtual ~Kernel() = default;
+  LoadedKernel(const LoadedKernel&) = delete;
+  LoadedKernel& operator=(const LoadedKernel&) = delete;
+  virtual ~LoadedKernel() = default;
 
   /// The same for every device of a model, since it shapes how a reduction is bracketed.
   virtual std::int64_t resident_blocks() const = 0;
   virtual std::int64_t max_blocks() const = 0;
-  /// `parameters` is copied before it returns.
-  virtual void launch(std::int64_t blocks, std::span<std::byte> parameters,
+  virtual KernelLimits limits() const = 0;
+  /// How many blocks of this shape a cooperative launch may have.
+  virtual std::int64_t cooperative_blocks(int threads, std::size_t dynamic_shared_bytes) const = 0;
+  /// One pointer per kernel parameter; the values are copied before it returns.
+  virtual void launch(const Geometry& geometry, std::span<void*> parameters,
                       Stream stream) const = 0;
 
  protected:
-  Kernel() = default;
+  LoadedKernel() = default;
 };
 
 /// Thread-safe, and never destroyed. All but the accessors are called within an `Entered`.
@@ -53,7 +74,7 @@ class Executor {
   };
 
   /// Does all that could wait or fail to be captured, so that running does neither.
-  virtual std::shared_ptr<const Kernel> load(const Artifact& artifact) = 0;
+  virtual std::shared_ptr<const LoadedKernel> load(const Artifact& artifact) = 0;
 
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
@@ -83,7 +104,7 @@ class Executor {
 struct LoadedProgram {
   std::shared_ptr<const Program> program;
   Executor* executor;
-  std::shared_ptr<const Kernel> kernel;
+  std::shared_ptr<const LoadedKernel> kernel;
 };
 
 }  // namespace primjit::detail

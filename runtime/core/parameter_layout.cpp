@@ -23,11 +23,17 @@ ParameterLayout::ParameterLayout(const Spec& spec) : size(sizeof(abi::Launch)) {
     return place(value_offset(type) + type.size(), value_offset(type));
   };
 
-  // C++ has no empty arrays.
-  inputs = place_pointers(std::max<std::size_t>(spec.inputs.size(), 1));
-  outputs = place_pointers(spec.outputs.size());
-  for (const Variable& param : spec.params) {
-    params.push_back(is_pointer(param.type) ? place_pointers(1) : place_scalar(param.type));
+  if (spec.is_kernel()) {
+    size = 0;
+    for (const auto& [name, type] : spec.params)
+      params.push_back(place(type.size(), type.alignment()));
+  } else {
+    // C++ has no empty arrays.
+    inputs = place_pointers(std::max<std::size_t>(spec.inputs.size(), 1));
+    outputs = place_pointers(spec.outputs.size());
+    for (const Variable& param : spec.params) {
+      params.push_back(is_pointer(param.type) ? place_pointers(1) : place_scalar(param.type));
+    }
   }
   if (spec.primitive->folds) init = place_scalar(spec.type);
   size = align_up(size, alignment);

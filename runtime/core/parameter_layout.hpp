@@ -10,7 +10,8 @@ inline constexpr int launch_abi_version = 1;
 /// What every supported driver can pass.
 inline constexpr std::size_t max_parameter_bytes = 4096;
 
-/// The struct starts with an `abi::Launch`, and the inputs' pointers follow it.
+/// The struct starts with an `abi::Launch`, and the inputs' pointers follow it. A user's kernel
+/// has only the params, as plain values.
 struct ParameterLayout {
   std::size_t inputs = 0;
   /// Of the first pointer; the others follow.

@@ -8,6 +8,8 @@ namespace primjit::detail {
 struct FieldInfo {
   std::string_view name;
   bool is_flag;
+  /// Whether it holds any number of items.
+  bool is_list;
 };
 
 /// The fields of the public request struct `R`.
@@ -15,7 +17,9 @@ template <class R>
 std::vector<FieldInfo> fields_of() {
   std::vector<FieldInfo> fields;
   R{}.for_each_field([&]<class T>(std::string_view name, const T& /*value*/) {
-    fields.push_back({name, std::is_same_v<T, bool>});
+    constexpr bool is_list =
+        std::is_same_v<T, std::vector<std::string>> || std::is_same_v<T, Headers>;
+    fields.push_back({name, std::is_same_v<T, bool>, is_list});
   });
   return fields;
 }
@@ -55,6 +59,7 @@ struct Primitive {
 
   /// The most slots that `run` asks for with up to `count` items; 0 if it needs no scratch.
   std::int64_t (*tile_slots)(const Tile& tile, std::int64_t count);
+  /// Null for `kernel`, whose arguments say how it is launched.
   void (*run)(Launcher& launcher, const Tile& tile, std::int64_t count);
 };
 

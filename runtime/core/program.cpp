@@ -30,6 +30,14 @@ Artifact decode(std::string_view content) {
   }
 }
 
+std::vector<Parameter> CompiledCode::parameters() const {
+  std::vector<Parameter> list;
+  for (std::size_t at = 1; at + 3 <= signature.size() && list.size() < signature[0]; at += 3) {
+    list.push_back({signature[at], Parameter::Kind{signature[at + 1]}, signature[at + 2]});
+  }
+  return list;
+}
+
 std::size_t Program::tile_states_bytes(std::int64_t slots) const {
   const std::size_t words_per_slot = (spec.type.size() + 3) / 4;
   return sizeof(std::uint64_t) * (1 + static_cast<std::size_t>(slots) * words_per_slot);

@@ -7,6 +7,16 @@
 
 namespace primjit::detail {
 
+/// A parameter of a user's kernel, as its compiler saw it. `PJ_ENTRY` writes these words.
+struct Parameter {
+  enum class Kind : std::uint32_t { other, integer, floating, pointer };
+
+  std::uint32_t bytes = 0;
+  Kind kind = Kind::other;
+  /// Of what a pointer points to; 0 for `void`.
+  std::uint32_t element_bytes = 0;
+};
+
 /// What a compiler returns.
 struct CompiledCode {
   std::string code;
@@ -15,6 +25,12 @@ struct CompiledCode {
   /// As `cuDriverGetVersion` counts; 0 if any will do.
   int minimum_driver = 0;
   std::vector<KernelInfo> kernels;
+  /// The symbol `pj_signature`, which only a user's kernel has: the number of its parameters, and
+  /// a `Parameter` for each.
+  std::vector<std::uint32_t> signature{};
+
+  bool has_users_kernel() const { return !signature.empty(); }
+  std::vector<Parameter> parameters() const;
 };
 
 /// Launches read the tile from here, never from today's tuning tables.

@@ -111,7 +111,14 @@ Recipe make_recipe(const Spec& spec, const Target& target, const Tile& tile,
   add_included(recipe.source, templates, recipe.headers);
   const bool uses_math =
       std::ranges::count(recipe.headers, "primjit/lang/cmath.cuh", &Header::name) != 0;
-  recipe.flags = compiler_flags(target, spec.determinism, uses_math);
+  recipe.flags =
+      compiler_flags(target, spec.is_kernel() ? Determinism::none : spec.determinism, uses_math);
+  if (spec.is_kernel()) {
+    recipe.entry = spec.entry();
+    // On the CPU too, a kernel has warps.
+    std::ranges::replace(recipe.flags, std::string("-DPJ_WARP_SIZE=1"), "-DPJ_WARP_SIZE=32");
+    recipe.flags.insert(recipe.flags.end(), spec.flags.begin(), spec.flags.end());
+  }
   return recipe;
 }
 

@@ -26,6 +26,8 @@ struct Recipe {
   /// All that the source includes, directly or not. Their text is not owned.
   std::vector<Header> headers;
   std::vector<std::string> flags;
+  /// A user's kernel as C++ names it, which the source's last line does too.
+  std::string entry{};
 
   Digest key() const;
   Digest template_hash() const;
@@ -38,10 +40,16 @@ Recipe make_recipe(const Spec& spec, const Target& target, const Tile& tile,
 std::vector<std::string> compiler_flags(const Target& target, Determinism determinism,
                                         bool uses_math);
 
-/// The user's types and expressions, and the kernel `pj_<primitive>` that instantiates a template.
+/// The user's types and expressions, and the kernel `pj_<primitive>` that instantiates a template;
+/// or the user's own kernel.
 std::string generate_source(const Spec& spec, const Target& target, const Tile& tile);
 
 /// A message for a failed compile that leads with the user's own line, if the log names one.
 std::string explain_compile_error(const Spec& spec, const Target& target, std::string_view log);
+
+/// "the source has the kernels ...".
+std::string describe_kernels(const Spec& spec);
+/// The message for a kernel with more static shared memory than the target has.
+std::string explain_shared_memory(const Spec& spec, const Target& target, std::size_t bytes);
 
 }  // namespace primjit::detail

@@ -12,7 +12,8 @@ namespace detail {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tile, threads, items, chunk_items, back_off_ns)
 // The code is not text, and travels beside the record.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompiledCode, compiler, minimum_driver, kernels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CompiledCode, compiler, minimum_driver, kernels,
+                                                signature)
 
 }  // namespace detail
 }  // namespace primjit

@@ -44,7 +44,10 @@ std::set<std::string_view> language_headers(const Spec& spec) {
       headers.insert(header_for(tokens[k], k + 1 < tokens.size() && tokens[k + 1] == "("));
     }
   };
-  for (const std::string* text : {&spec.op, &spec.load, &spec.store, &spec.preamble}) scan(*text);
+  for (const std::string* text : {&spec.op, &spec.load, &spec.store, &spec.preamble, &spec.source})
+    scan(*text);
+  scan(spec.entry());
+  for (const auto& [name, text] : spec.defines) scan(text);
   scan(spec.type.name());
   for (const auto* group : {&spec.inputs, &spec.outputs, &spec.params}) {
     for (const Variable& variable : *group) scan(variable.type.name());
@@ -63,7 +66,13 @@ class SourceWriter {
 
   std::string write() && {
     includes();
+    for (const auto& [name, text] : spec_.defines) line("#define {} {}", name, text);
     for (const Type type : spec_.structs) structure(type);
+    if (spec_.is_kernel()) {
+      users_text("source", spec_.source, "");
+      line("#line 1 \"name\"\nPJ_ENTRY({})", spec_.entry());
+      return std::move(text_);
+    }
     // Before the preamble, whose macros may have any name that does not start with `pj_`.
     policy();
     if (!spec_.preamble.empty()) {
@@ -100,9 +109,15 @@ class SourceWriter {
 
   void includes() {
     constexpr std::array platforms{"cuda", "hip", "sim", "cpu"};
+    if (spec_.is_kernel()) line("#define PJ_USER_KERNEL 1");
     line("#include <primjit/platform/{}.cuh>",
-         platforms[static_cast<std::size_t>(target_.family())]);
-    line("#include <primjit/{}/{}.cuh>", native() ? "cpu" : "device", spec_.primitive->name);
+         spec_.is_kernel() && native() ? "sim"
+                                       : platforms[static_cast<std::size_t>(target_.family())]);
+    line("#include <primjit/{}/{}.cuh>",
+         spec_.is_kernel() ? "lang"
+         : native()        ? "cpu"
+                           : "device",
+         spec_.primitive->name);
     if (spec_.built_in != nullptr) line("#include <primjit/thread/operators.cuh>");
     for (const std::string_view header : language_headers(spec_)) {
       line("#include <primjit/lang/{}.cuh>", header);

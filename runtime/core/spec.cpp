@@ -124,13 +124,52 @@ void check_includes(std::string_view text) {
   }
 }
 
+void check_kernel(Spec& spec) {
+  if (spec.source.empty()) bad_request("a kernel needs a 'source'");
+  if (spec.name.empty()) {
+    bad_request("a kernel needs a 'name'; {}", describe_kernels(spec));
+  }
+  if (spec.entry().find('\n') != std::string::npos) {
+    bad_request("a kernel's 'name' and 'template_args' cannot have line breaks");
+  }
+  if (spec.params.size() > max_kernel_params) {
+    bad_request("the kernel has {} params; the limit is {}", spec.params.size(), max_kernel_params);
+  }
+  // These names label arguments, and never reach the compiler.
+  std::set<std::string_view> taken;
+  for (const auto& [name, type] : spec.params) {
+    if (!is_identifier(name)) {
+      bad_request("a param cannot be named {}: that is not a C++ identifier", quote(name));
+    }
+    if (std::ranges::count(launch_arguments, name) != 0) {
+      bad_request(
+          "a param cannot be named {}: that name is reserved; it need not be the name in the "
+          "source",
+          quote(name));
+    }
+    if (!taken.insert(name).second) bad_request("duplicate name {} among the params", quote(name));
+    if (type == Type{}) bad_request("the param {} has no type", quote(name));
+    collect_structs(type, spec.structs);
+  }
+}
+
 }  // namespace
+
+bool Spec::is_kernel() const { return primitive->run == nullptr; }
+
+std::string Spec::entry() const {
+  return template_args.empty() ? name : fmt::format("{}<{}>", name, join(template_args));
+}
 
 bool Spec::may_round() const {
   return built_in == nullptr || !(built_in->never_rounds || is_integer(component_of(type)));
 }
 
 void validate(Spec& spec) {
+  if (spec.is_kernel()) {
+    check_kernel(spec);
+    return;
+  }
   if (spec.type == Type{}) bad_request("{} needs a 'type'", spec.primitive->name);
   if (is_pointer(spec.type)) bad_request("'type' cannot be a pointer; only params can");
   check_variables(spec);

@@ -12,6 +12,10 @@ namespace primjit::detail {
 struct Primitive;
 
 inline constexpr std::size_t max_request_bytes = std::size_t{1} << 20;
+inline constexpr std::size_t max_kernel_params = 256;
+/// What a kernel takes beside its params.
+inline constexpr std::array<std::string_view, 4> launch_arguments{"grid", "block", "shared_bytes",
+                                                                  "cooperative"};
 inline constexpr int max_items_per_thread = 256;
 
 struct Spec {
@@ -33,6 +37,13 @@ struct Spec {
   Determinism determinism = Determinism::run_to_run;
   bool exclusive = false;
   bool reverse = false;
+  std::string source;
+  std::string name;
+  std::vector<std::string> template_args;
+  std::vector<std::string> flags;
+  Headers headers;
+  std::vector<std::string> include_dirs;
+  Defines defines;
 
   /// The structs that it uses, each after those that it contains.
   std::vector<Type> structs;
@@ -40,6 +51,10 @@ struct Spec {
   std::string canonical;
   Digest id;
 
+  /// Whether it is of the `kernel` primitive.
+  bool is_kernel() const;
+  /// A kernel's name with its template arguments.
+  std::string entry() const;
   /// Whether bracketing the operands differently could change the result's bits.
   bool may_round() const;
 };

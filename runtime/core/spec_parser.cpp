@@ -16,6 +16,10 @@ namespace {
 /// Every field that any primitive has, in canonical order.
 template <class S, class Visit>
 void for_each_field(S& spec, Visit&& visit) {
+  visit("source", spec.source);
+  visit("name", spec.name);
+  visit("template_args", spec.template_args);
+  visit("flags", spec.flags);
   visit("type", spec.type);
   visit("op", spec.op);
   visit("block_size", spec.block_size);
@@ -30,6 +34,9 @@ void for_each_field(S& spec, Visit&& visit) {
   visit("determinism", spec.determinism);
   visit("exclusive", spec.exclusive);
   visit("reverse", spec.reverse);
+  visit("headers", spec.headers);
+  visit("include_dirs", spec.include_dirs);
+  visit("defines", spec.defines);
 }
 
 void read(const Json& value, std::string_view /*name*/, Type& type) {
@@ -45,10 +52,52 @@ void read(const Json& value, std::string_view name, int& number) {
   number = static_cast<int>(as_integer(value, quote(name), 1, most));
 }
 
+/// A number or a truth value stands for its spelling.
+std::string code_in(const Json& value, std::string_view name) {
+  const bool literal = value.is_number() || value.is_boolean();
+  return clean_code(literal ? to_text(value) : as_text(value, quote(name)), quote(name));
+}
+
 void read(const Json& value, std::string_view name, std::string& code) {
-  code = trim(value.is_number() ? to_text(value) : as_text(value, quote(name)));
-  std::erase(code, '\r');
-  if (code.find('\0') != std::string::npos) bad_request("{} contains a NUL character", quote(name));
+  code = code_in(value, name);
+  // Blank lines at the top of a source count, since messages give line numbers.
+  if (name != "source") code = trim(code);
+}
+
+/// A list, or text: with spaces between flags, and with commas between anything else.
+void read(const Json& value, std::string_view name, std::vector<std::string>& items) {
+  for (const Json& item : value.is_array() ? value : Json::array({value})) {
+    if (name == "include_dirs" && value.is_array()) {
+      items.push_back(as_text(item, "an item of 'include_dirs'"));
+    } else if (name == "flags" && value.is_array()) {
+      items.emplace_back(trim(code_in(item, name)));
+    } else {
+      const std::string text = code_in(item, name);
+      for (const std::string_view part : split_outside_brackets(text, name == "flags" ? ' ' : ','))
+        items.emplace_back(part);
+    }
+  }
+}
+
+/// An object. Macros may also be a list of `NAME=VALUE` or `NAME`, or text with commas.
+void read(const Json& value, std::string_view name, std::map<std::string, std::string>& texts) {
+  if (value.is_object()) {
+    for (const auto& [label, text] : value.items()) texts[label] = code_in(text, label);
+  } else if (name == "headers") {
+    bad_request("'headers' must be an object of names and texts, not {}", quote(to_text(value)));
+  } else {
+    std::vector<std::string> items;
+    if (value.is_array()) {
+      for (const Json& item : value) items.push_back(code_in(item, name));
+    } else {
+      read(value, name, items);
+    }
+    for (const std::string_view item : items) {
+      const std::size_t equals = item.find('=');
+      texts[std::string(trim(item.substr(0, equals)))] =
+          equals == std::string_view::npos ? "1" : item.substr(equals + 1);
+    }
+  }
 }
 
 void read(const Json& value, std::string_view name, Determinism& determinism) {
@@ -101,7 +150,7 @@ std::string canonical_json(const Spec& spec) {
   JsonWriter write(json);
   for_each_field(spec, [&]<class T>(std::string_view name, const T& value) {
     if constexpr (std::is_same_v<T, std::vector<Variable>>) {
-      if (name != "params") {
+      if (name != "params" && !spec.is_kernel()) {
         const bool usual = value.size() == 1 && value[0].type == spec.type &&
                            value[0].name == (name == "inputs" ? "in" : "out");
         const bool implied = name == "inputs" || spec.store.empty() || mentions(spec.store, "out");
@@ -134,9 +183,10 @@ Spec parse_request(std::string_view json, std::span<const Primitive* const> prim
     if (given(name)) read(request[name], name, field);
   });
   if (spec.primitive->folds && spec.op.empty()) spec.op = "sum";
-  if (!given("inputs")) spec.inputs = {{"in", spec.type}};
+  if (!spec.is_kernel() && !given("inputs")) spec.inputs = {{"in", spec.type}};
   // A `store` that only writes through pointer params leaves the request without an output.
-  if (!given("outputs") && (spec.store.empty() || mentions(spec.store, "out"))) {
+  if (!spec.is_kernel() && !given("outputs") &&
+      (spec.store.empty() || mentions(spec.store, "out"))) {
     spec.outputs = {{"out", spec.type}};
   }
 

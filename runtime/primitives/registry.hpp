@@ -8,7 +8,9 @@ namespace primjit::detail {
 extern const Primitive reduce_primitive;
 extern const Primitive scan_primitive;
 extern const Primitive transform_primitive;
+extern const Primitive kernel_primitive;
 
-inline constexpr std::array primitives{&reduce_primitive, &scan_primitive, &transform_primitive};
+inline constexpr std::array primitives{&reduce_primitive, &scan_primitive, &transform_primitive,
+                                       &kernel_primitive};
 
 }  // namespace primjit::detail

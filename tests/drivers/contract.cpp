@@ -56,7 +56,7 @@ struct Watched {
 template <class T>
 T parameter_at(const doubles::Launch& launch, std::size_t offset) {
   T value{};
-  std::memcpy(static_cast<void*>(&value), &launch.parameters.at(offset), sizeof value);
+  std::memcpy(static_cast<void*>(&value), &launch.parameters.at(0).at(offset), sizeof value);
   return value;
 }
 
@@ -98,9 +98,9 @@ TEST_CASE_FIXTURE(Watched, "the kernel gets the parameters that its binary decla
   const detail::ParameterLayout layout =
       detail::Engine({}).program(Request(request).json(), device.target())->layout;
   CHECK(launch.kernel == "pj_scan");
-  CHECK(launch.blocks == 6);
-  CHECK(launch.threads == 96);
-  CHECK(launch.parameters.size() == layout.size);
+  CHECK(launch.shape.grid[0] == 6);
+  CHECK(launch.shape.block[0] == 96);
+  CHECK(launch.parameters.at(0).size() == layout.size);
   CHECK(parameter_at<void*>(launch, layout.inputs) == data.view().data());
   CHECK(parameter_at<std::int16_t>(launch, layout.params[0] + 8) == -7);
   CHECK(parameter_at<double>(launch, layout.init + 8) == 2.5);
@@ -127,7 +127,7 @@ TEST_CASE_FIXTURE(Watched, "a run only enqueues, and no more than it must") {
           "borrow zero launch return ");
     CHECK(log.launches.back().stream == stream.handle);
   }
-  CHECK(log.launches[1].blocks ==
+  CHECK(log.launches[1].shape.grid[0] ==
         2 * doubles::multiprocessors * doubles::blocks_per_multiprocessor);
   CHECK(log.allocations.size() == allocations);
   CHECK(work_of([&] {

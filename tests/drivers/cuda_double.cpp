@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <set>
 #include <utility>
 
 #include "tests/drivers/model.hpp"
@@ -21,11 +22,15 @@ struct CUctx_st {
 struct CUkern_st {
   const Module* module;
   const Kernel* kernel;
+  /// Per device; by default a launch may have 48 KiB in all.
+  std::map<int, std::size_t> dynamic_shared_bytes{};
+  std::set<CUcontext> loaded_in{};
 };
 
 namespace {
 
 constexpr std::array majors{9, 8};
+constexpr std::array<std::size_t, 2> shared_capacities{232448, 166912};
 
 struct State {
   bool initialised = false;
@@ -81,6 +86,17 @@ void blocking() {
   model().forbid_capture();
 }
 
+void launch(CUfunction function, const Shape& shape, CUstream stream, void** parameters) {
+  const Kernel& kernel = for_current_device(function);
+  const auto& opted = reinterpret_cast<CUkernel>(function)->dynamic_shared_bytes;
+  require(shape.shared_bytes <= (opted.contains(current()) ? opted.at(current())
+                                                           : 49152 - kernel.static_shared_bytes),
+          "more shared memory than the kernel has opted in to");
+  require(shape.block[2] <= 64, "the block is too deep");
+  model().launch(kernel, current(), shape, shared_capacities[index_of(current())], stream,
+                 parameters);
+}
+
 }  // namespace
 
 #define ENTRY(...)                                        \
@@ -124,6 +140,11 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, multiprocessors},
       {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 0x7fffffff},
+      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 65535},
+      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 65535},
+      {CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 1},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+       static_cast<int>(shared_capacities.at(index_of(device)))},
       {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 1}};
   ENTRY(require(values.contains(attribute), "an unexpected attribute");
         *value = values.at(attribute));
@@ -185,22 +206,52 @@ CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* nam
             &state().kernels.emplace_back(CUkern_st{module, &Model::find_kernel(*module, name)}));
 }
 
+// The first call in a context loads the code.
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
-  ENTRY(blocking(); for_current_device(kernel); *function = reinterpret_cast<CUfunction>(kernel));
+  ENTRY(for_current_device(kernel); if (kernel->loaded_in.insert(stack().back()).second) blocking();
+        *function = reinterpret_cast<CUfunction>(kernel));
 }
 
-CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function,
-                                                     int /*threads*/, size_t /*shared*/) {
-  ENTRY(for_current_device(function); *blocks = blocks_per_multiprocessor);
+CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel kernel,
+                              CUdevice device) {
+  const std::map<int, std::size_t> values{
+      {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->kernel->max_threads},
+      {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->kernel->static_shared_bytes}};
+  ENTRY(index_of(device); require(values.contains(attribute), "an unexpected attribute");
+        *value = static_cast<int>(values.at(attribute)));
+}
+
+CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel,
+                              CUdevice device) {
+  const auto bytes = static_cast<std::size_t>(value);
+  ENTRY(require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                "an unexpected attribute");
+        require(bytes <= shared_capacities[index_of(device)] - kernel->kernel->static_shared_bytes,
+                "more shared memory than the device has");
+        kernel->dynamic_shared_bytes[device] = bytes);
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,
+                                                     size_t shared) {
+  ENTRY(require(threads > 0, "a block without threads");
+        *blocks = blocks_that_fit(for_current_device(function), shared,
+                                  shared_capacities[index_of(current())]));
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
                         CUstream stream, void** parameters, void** extra) {
-  ENTRY(
-      require(grid_y * grid_z * block_y * block_z == 1 && shared == 0 && extra == nullptr,
-              "an unexpected launch");
-      model().launch(for_current_device(function), current(), grid_x, block_x, stream, parameters));
+  const Shape shape{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared, false};
+  ENTRY(require(extra == nullptr, "an unexpected launch");
+        launch(function, shape, stream, parameters));
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                   unsigned grid_z, unsigned block_x, unsigned block_y,
+                                   unsigned block_z, unsigned shared, CUstream stream,
+                                   void** parameters) {
+  const Shape shape{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared, true};
+  ENTRY(launch(function, shape, stream, parameters));
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {

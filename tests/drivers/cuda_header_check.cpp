@@ -17,9 +17,18 @@ PRIMJIT_NVRTC_FUNCTIONS(PRIMJIT_CHECK_FUNCTION)
   static_assert(std::string_view(#name) == SPELLING(name));
 PRIMJIT_CUDA_FUNCTIONS(CHECK_CURRENT)
 
-static_assert(cuda::error_out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
-static_assert(cuda::error_no_device == CUDA_ERROR_NO_DEVICE);
+static_assert(error_out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
+static_assert(error_no_device == CUDA_ERROR_NO_DEVICE);
 static_assert(cuda::attribute_max_grid_x == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
+static_assert(cuda::attribute_max_grid_y == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y);
+static_assert(cuda::attribute_max_grid_z == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);
+static_assert(cuda::attribute_cooperative_launch == CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH);
+static_assert(cuda::attribute_max_shared_bytes ==
+              CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+static_assert(function_max_threads == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+static_assert(function_static_shared_bytes == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+static_assert(cuda::function_max_dynamic_shared_bytes ==
+              CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
 static_assert(cuda::attribute_multiprocessors == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 static_assert(cuda::attribute_major == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(cuda::attribute_minor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);

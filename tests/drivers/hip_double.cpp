@@ -24,6 +24,8 @@ namespace {
 
 constexpr std::array architectures{"gfx942:sramecc+:xnack-", "gfx1100"};
 
+constexpr int shared_capacity = 65536;
+
 thread_local int current = 0;
 
 Model& model() { return *primjit_double_model(); }
@@ -42,6 +44,13 @@ T* keep(T value) {
 const Kernel& for_current_device(hipFunction_t function) {
   require(function->device == current, "the module was loaded on another device");
   return *function->kernel;
+}
+
+void launch(hipFunction_t function, const Shape& shape, hipStream_t stream, void** parameters) {
+  for (std::size_t k = 0; k < 3; ++k)
+    require(std::uint64_t{shape.grid[k]} * shape.block[k] < std::uint64_t{1} << 32,
+            "2^32 threads or more");
+  model().launch(for_current_device(function), current, shape, shared_capacity, stream, parameters);
 }
 
 }  // namespace
@@ -75,6 +84,11 @@ hipError_t hipGetDevicePropertiesR0600(char* properties, int device) {
 
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
   const std::map<int, int> values{{hipDeviceAttributeMultiprocessorCount, multiprocessors},
+                                  {hipDeviceAttributeMaxGridDimX, 0x7fffffff},
+                                  {hipDeviceAttributeMaxGridDimY, 65535},
+                                  {hipDeviceAttributeMaxGridDimZ, 65535},
+                                  {hipDeviceAttributeCooperativeLaunch, 1},
+                                  {hipDeviceAttributeMaxSharedMemoryPerBlock, shared_capacity},
                                   {hipDeviceAttributeMemoryPoolsSupported, 1}};
   ENTRY(architecture_of(device); require(values.contains(attribute), "an unexpected attribute");
         *value = values.at(attribute));
@@ -95,19 +109,37 @@ hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t handle, con
             keep(ihipModuleSymbol_t{&Model::find_kernel(*handle->module, name), handle->device}));
 }
 
+hipError_t hipFuncGetAttribute(int* value, hipFunction_attribute attribute,
+                               hipFunction_t function) {
+  const std::map<int, std::size_t> values{
+      {HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function->kernel->max_threads},
+      {HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function->kernel->static_shared_bytes}};
+  ENTRY(for_current_device(function);
+        require(values.contains(attribute), "an unexpected attribute");
+        *value = static_cast<int>(values.at(attribute)));
+}
+
 hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, hipFunction_t function,
-                                                              int /*threads*/, size_t /*shared*/) {
-  ENTRY(for_current_device(function); *blocks = blocks_per_multiprocessor);
+                                                              int threads, size_t shared) {
+  ENTRY(require(threads > 0, "a block without threads");
+        *blocks = blocks_that_fit(for_current_device(function), shared, shared_capacity));
 }
 
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y,
                                  unsigned grid_z, unsigned block_x, unsigned block_y,
                                  unsigned block_z, unsigned shared, hipStream_t stream,
                                  void** parameters, void** extra) {
-  ENTRY(require(grid_y * grid_z * block_y * block_z == 1 && shared == 0 && extra == nullptr,
-                "an unexpected launch");
-        require(std::uint64_t{grid_x} * block_x < std::uint64_t{1} << 32, "2^32 threads or more");
-        model().launch(for_current_device(function), current, grid_x, block_x, stream, parameters));
+  const Shape shape{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared, false};
+  ENTRY(require(extra == nullptr, "an unexpected launch");
+        launch(function, shape, stream, parameters));
+}
+
+hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned grid_x,
+                                            unsigned grid_y, unsigned grid_z, unsigned block_x,
+                                            unsigned block_y, unsigned block_z, unsigned shared,
+                                            hipStream_t stream, void** parameters) {
+  const Shape shape{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared, true};
+  ENTRY(launch(function, shape, stream, parameters));
 }
 
 hipError_t hipStreamCreate(hipStream_t* stream) {

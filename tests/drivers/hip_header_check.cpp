@@ -24,8 +24,11 @@ struct Check {
   static_assert(offsetof(hip::DeviceProperties, architecture) ==
                 offsetof(hipDeviceProp_tR0600, gcnArchName));
 #else
-  // Older headers lack this one, and so cannot vouch for it.
+  // Older headers lack these, and so cannot vouch for them. The second came with ROCm 5.5.
   static hipError_t hipGetDevicePropertiesR0600(hip::DeviceProperties*, int);
+  static hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t, unsigned, unsigned, unsigned,
+                                                     unsigned, unsigned, unsigned, unsigned,
+                                                     hipStream_t, void**);
 #endif
   PRIMJIT_HIP_FUNCTIONS(PRIMJIT_CHECK_FUNCTION)
 };
@@ -35,8 +38,15 @@ struct Check {
 PRIMJIT_HIPRTC_FUNCTIONS(PRIMJIT_CHECK_FUNCTION)
 PRIMJIT_COMGR_FUNCTIONS(PRIMJIT_CHECK_FUNCTION)
 
-static_assert(hip::error_out_of_memory == hipErrorOutOfMemory);
-static_assert(hip::error_no_device == hipErrorNoDevice);
+static_assert(error_out_of_memory == hipErrorOutOfMemory);
+static_assert(error_no_device == hipErrorNoDevice);
+static_assert(hip::attribute_max_grid_x == hipDeviceAttributeMaxGridDimX);
+static_assert(hip::attribute_max_grid_y == hipDeviceAttributeMaxGridDimY);
+static_assert(hip::attribute_max_grid_z == hipDeviceAttributeMaxGridDimZ);
+static_assert(hip::attribute_cooperative_launch == hipDeviceAttributeCooperativeLaunch);
+static_assert(hip::attribute_max_shared_bytes == hipDeviceAttributeMaxSharedMemoryPerBlock);
+static_assert(function_max_threads == HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+static_assert(function_static_shared_bytes == HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
 static_assert(hip::attribute_multiprocessors == hipDeviceAttributeMultiprocessorCount);
 static_assert(hip::attribute_has_pools == hipDeviceAttributeMemoryPoolsSupported);
 static_assert(pool_release_threshold_attribute == hipMemPoolAttrReleaseThreshold);

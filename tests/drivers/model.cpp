@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/compilers/elf.hpp"
 #include "support/json.hpp"
@@ -32,16 +33,30 @@ Module read_cubin(const void* image) {
   const std::string_view bytes = elf_at(image, EM_CUDA);
   const auto header = read_at<Elf64_Ehdr>(bytes, 0);
   const unsigned shift = header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0;
-  Module module{"sm_" + std::to_string(header.e_flags >> shift & 0xffU), {}};
+  const unsigned generation = header.e_flags >> shift & 0xffU;
+  Module module{"sm_" + std::to_string(generation), {}};
   constexpr std::string_view prefix = ".nv.info.";
   for (const auto& [name, info] : detail::elf_sections(bytes)) {
     if (!name.starts_with(prefix)) continue;
     Kernel& kernel = module.kernels.emplace_back(Kernel{std::string(name.substr(prefix.size()))});
     for (std::size_t at = 0; at < info.size();) {
       const auto value = read_at<std::uint16_t>(info, at + 2);
-      if (info[at + 1] == 0x19) kernel.parameter_bytes = value;
+      // A parameter has its position at byte 4, and its size in the top 14 bits of its last word.
+      if (info[at + 1] == 0x17) {
+        const std::size_t position = read_at<std::uint16_t>(info, at + 8);
+        kernel.parameter_bytes.resize(std::max(kernel.parameter_bytes.size(), position + 1));
+        kernel.parameter_bytes[position] = read_at<std::uint32_t>(info, at + 12) >> 18U;
+      }
       if (info[at + 1] == 0x05) kernel.max_threads = read_at<std::uint32_t>(info, at + 4);
       at += 4U + (info[at] == 4 ? value : 0U);
+    }
+    const std::vector<detail::ElfSection> sections = detail::elf_sections(bytes);
+    for (std::size_t k = 0; k < sections.size(); ++k) {
+      if (sections[k].name != ".nv.shared." + kernel.name) continue;
+      // From sm_90 the section starts with 1 KiB that is the driver's.
+      kernel.static_shared_bytes =
+          read_at<Elf64_Shdr>(bytes, header.e_shoff + k * header.e_shentsize).sh_size -
+          (generation >= 90 ? 1024 : 0);
     }
   }
   return module;
@@ -53,11 +68,14 @@ Module read_code_object(const void* image) {
   const std::string target = metadata.at("amdhsa.target");
   Module module{target.substr(target.find("gfx")), {}};
   for (const detail::Json& kernel : metadata.at("amdhsa.kernels")) {
-    require(kernel.at(".args").size() == 1 ||
-                kernel[".args"][1][".value_kind"].get<std::string>().starts_with("hidden"),
-            "the kernel has more than one parameter");
-    module.kernels.push_back({kernel.at(".name"), kernel[".args"][0].at(".size"),
-                              kernel.at(".max_flat_workgroup_size")});
+    Kernel& added = module.kernels.emplace_back(Kernel{kernel.at(".name"),
+                                                       {},
+                                                       kernel.at(".max_flat_workgroup_size"),
+                                                       kernel.at(".group_segment_fixed_size")});
+    for (const detail::Json& argument : kernel.value(".args", detail::Json::array())) {
+      if (!argument.at(".value_kind").get<std::string>().starts_with("hidden"))
+        added.parameter_bytes.push_back(argument.at(".size"));
+    }
   }
   return module;
 }
@@ -119,18 +137,33 @@ const Kernel& Model::find_kernel(const Module& module, const char* name) {
   return *found;
 }
 
-void Model::launch(const Kernel& kernel, int device, unsigned blocks, unsigned threads,
-                   const void* on, void** parameters) {
+int blocks_that_fit(const Kernel& kernel, std::size_t dynamic_shared_bytes, std::size_t capacity) {
+  const std::size_t bytes =
+      std::max<std::size_t>(kernel.static_shared_bytes + dynamic_shared_bytes, 1);
+  return static_cast<int>(std::min<std::size_t>(blocks_per_multiprocessor, capacity / bytes));
+}
+
+void Model::launch(const Kernel& kernel, int device, const Shape& shape,
+                   std::size_t shared_capacity, const void* on, void** parameters) {
   check_stream(on, device);
-  require(blocks >= 1 && blocks <= 0x7fffffff, "the grid is out of range");
-  require(threads >= 1 && threads <= kernel.max_threads, "the block exceeds the kernel's bound");
-  require(parameters != nullptr, "no parameters");
-  launches.push_back({kernel.name,
-                      device,
-                      blocks,
-                      threads,
-                      on,
-                      {static_cast<const char*>(parameters[0]), kernel.parameter_bytes}});
+  const auto volume = [](const auto& extents) {
+    return std::uint64_t{extents[0]} * extents[1] * extents[2];
+  };
+  require(volume(shape.grid) >= 1 && shape.grid[0] <= 0x7fffffff && shape.grid[1] <= 65535 &&
+              shape.grid[2] <= 65535,
+          "the grid is out of range");
+  require(volume(shape.block) >= 1 && volume(shape.block) <= kernel.max_threads,
+          "the block exceeds the kernel's bound");
+  const int resident =
+      multiprocessors * blocks_that_fit(kernel, shape.shared_bytes, shared_capacity);
+  require(resident > 0, "too much shared memory");
+  require(!shape.cooperative || std::cmp_less_equal(volume(shape.grid), resident),
+          "the cooperative grid is too large");
+  require(parameters != nullptr || kernel.parameter_bytes.empty(), "no parameters");
+  Launch& launch = launches.emplace_back(Launch{kernel.name, device, shape, on, {}});
+  for (std::size_t k = 0; k < kernel.parameter_bytes.size(); ++k)
+    launch.parameters.emplace_back(static_cast<const char*>(parameters[k]),
+                                   kernel.parameter_bytes[k]);
 }
 
 }  // namespace primjit::doubles

@@ -2,6 +2,7 @@
 // the vendors document, and keep a log.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <list>
 #include <map>
@@ -18,8 +19,9 @@ inline constexpr int blocks_per_multiprocessor = 4;
 /// As the binary itself describes it.
 struct Kernel {
   std::string name;
-  std::size_t parameter_bytes = 0;
+  std::vector<std::size_t> parameter_bytes{};
   unsigned max_threads = 1024;
+  std::size_t static_shared_bytes = 0;
 };
 
 struct Module {
@@ -35,14 +37,23 @@ struct Stream {
   bool capturing = false;
 };
 
+struct Shape {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  bool cooperative;
+};
+
 struct Launch {
   std::string kernel;
   int device;
-  unsigned blocks;
-  unsigned threads;
+  Shape shape;
   const void* stream;
-  std::string parameters;
+  std::vector<std::string> parameters;
 };
+
+/// The occupancy of a multiprocessor with `capacity` bytes of shared memory.
+int blocks_that_fit(const Kernel& kernel, std::size_t dynamic_shared_bytes, std::size_t capacity);
 
 /// Thrown within a double; the entry point turns it into a status.
 struct Violation {
@@ -99,8 +110,8 @@ struct Model {
   void* range(const void* memory, std::size_t bytes);
 
   static const Kernel& find_kernel(const Module& module, const char* name);
-  void launch(const Kernel& kernel, int device, unsigned blocks, unsigned threads, const void* on,
-              void** parameters);
+  void launch(const Kernel& kernel, int device, const Shape& shape, std::size_t shared_capacity,
+              const void* on, void** parameters);
 };
 
 }  // namespace primjit::doubles

@@ -18,6 +18,8 @@ struct RequestOptions {
   std::string file;
   /// The fields that were given as flags; they override the file's.
   std::map<std::string, std::string> fields;
+  /// Likewise those whose flag may be repeated.
+  std::map<std::string, std::vector<std::string>> lists;
   /// The primitive's name, unless there is a file, and then any `NAME=VALUE`.
   std::vector<std::string> words;
 
@@ -44,6 +46,9 @@ struct Options {
   std::string filter;
   bool large = false;
   std::uint64_t seed = 1;
+  int schedules = 4;
+  /// In seconds.
+  double timeout = 60;
 };
 
 int run(const Options& options);

@@ -28,12 +28,14 @@ void describe(const Binary& binary, bool as_json) {
   fmt::print("{}  {}  {}  {} by {}\n", binary.key(), binary.target().name(),
              name_of(binary.origin()), format_bytes(binary.code().size()), binary.compiler());
   for (const KernelInfo& kernel : binary.kernels()) {
-    fmt::print("  {}: tile {} x {}", kernel.name, binary.block_size(), binary.items_per_thread());
-    if (kernel.registers != 0) {
-      fmt::print(", {} registers, {} B shared, {} B spilled", kernel.registers, kernel.shared_bytes,
-                 kernel.spill_bytes);
-    }
-    fmt::print("\n");
+    std::vector<std::string> facts;
+    if (binary.block_size() != 0)
+      facts.push_back(fmt::format("tile {} x {}", binary.block_size(), binary.items_per_thread()));
+    if (kernel.registers != 0) facts.push_back(fmt::format("{} registers", kernel.registers));
+    if (kernel.registers != 0 || binary.block_size() == 0)
+      facts.push_back(fmt::format("{} B shared", kernel.shared_bytes));
+    if (kernel.registers != 0) facts.push_back(fmt::format("{} B spilled", kernel.spill_bytes));
+    fmt::print("  {}: {}\n", kernel.name, join(facts));
   }
 }
 

@@ -27,7 +27,14 @@ std::string help_for(std::string_view field) {
       {"commutative", "The operator may be reordered"},
       {"determinism", "run_to_run or none"},
       {"exclusive", "Scan: leave item i out of result i"},
-      {"reverse", "Scan: from the last item to the first"}};
+      {"reverse", "Scan: from the last item to the first"},
+      {"source", "Kernel: CUDA-style C++, or a file of it"},
+      {"name", "Kernel: the __global__ function"},
+      {"template_args", "Kernel: as 256,float"},
+      {"flags", "Kernel: for the compiler, as \"-O3 --use_fast_math\""},
+      {"headers", "Headers, as FILE, NAME=FILE or JSON of names and texts"},
+      {"include_dirs", "Folders with headers"},
+      {"defines", "Macros, as N=4,FAST"}};
   const auto found = texts.find(field);
   return found == texts.end() ? "" : found->second;
 }
@@ -43,18 +50,20 @@ void add_request_options(CLI::App& command, RequestOptions& request, const std::
       const std::string name(field.name);
       std::string flag = "--" + name;
       std::ranges::replace(flag, '_', '-');
-      CLI::Option* const option =
-          field.is_flag
-              ? command.add_flag_function(
-                    flag,
-                    [&request, name](std::int64_t on) {
-                      request.fields[name] = on > 0 ? "true" : "false";
-                    },
-                    help_for(name))
-              : command.add_option_function<std::string>(
-                    flag,
-                    [&request, name](const std::string& value) { request.fields[name] = value; },
-                    help_for(name));
+      const auto set = [&request, name](const std::string& value) { request.fields[name] = value; };
+      CLI::Option* option = nullptr;
+      if (field.is_flag) {
+        option = command.add_flag_function(
+            flag, [set](std::int64_t on) { set(on > 0 ? "true" : "false"); }, help_for(name));
+      } else if (field.is_list) {
+        const auto append = [&request, name](const std::string& value) {
+          request.lists[name].push_back(value);
+        };
+        option = command.add_option_function<std::string>(flag, append, help_for(name))
+                     ->trigger_on_parse();
+      } else {
+        option = command.add_option_function<std::string>(flag, set, help_for(name));
+      }
       option->group("Request fields");
     }
   }
@@ -99,7 +108,7 @@ int dispatch(int argc, char** argv) {
   add_device(running);
   add_request_options(
       running, options.request,
-      "reduce, scan or transform, then NAME=VALUE: a number, 1,2,3, JSON or FILE.npy");
+      "reduce, scan, transform or kernel, then NAME=VALUE: a number, 1,2,3, JSON or FILE.npy");
 
   CLI::App& compiling = add(app, "compile", "Compile a request for a target; needs no GPU", compile,
                             "scan --type f32 --target sm_90 --emit asm");
@@ -109,7 +118,7 @@ int dispatch(int argc, char** argv) {
   compiling.add_option("-o,--output", options.output, "Where to write it")
       ->type_name("FILE")
       ->needs(emit);
-  add_request_options(compiling, options.request, "reduce, scan or transform");
+  add_request_options(compiling, options.request, "reduce, scan, transform or kernel");
 
   CLI::App& warming = add(app, "prewarm", "Compile all requests of manifests into the cache",
                           prewarm, "requests.jsonl --target sm_90,gfx942 -j 8");
@@ -135,7 +144,7 @@ int dispatch(int argc, char** argv) {
   CLI::App& explaining = add(app, "explain", "Say which tier has a request, or why none does",
                              explain, "reduce --type f32 --op max --target sm_90");
   add_target(explaining);
-  add_request_options(explaining, options.request, "reduce, scan or transform");
+  add_request_options(explaining, options.request, "reduce, scan, transform or kernel");
 
   CLI::App& cache =
       *app.add_subcommand("cache", "Look at, tidy or ship the cache")->require_subcommand(1);

@@ -113,6 +113,24 @@ std::size_t count_requests(const std::string& text) {
 
 }  // namespace
 
+void read_source_file(Json& request, const std::filesystem::path& folder) {
+  const auto source = request.find("source");
+  if (source == request.end() || !source->is_string()) return;
+  const std::string name = *source;
+  const std::filesystem::path file = folder / name;
+  constexpr std::array endings{".cu", ".cuh", ".hip", ".cpp", ".cc", ".cxx", ".h", ".hpp"};
+  const bool named = std::ranges::count(endings, lower_case(file.extension().string())) != 0;
+  if (name.find_first_of("\n{;") != std::string::npos || !(named || name.starts_with("/dev/")))
+    return;
+  *source = read_file(file, max_request_bytes);
+  Json& folders = request["include_dirs"];
+  if (!folders.is_array())
+    folders =
+        folders.is_null() ? Json::array() : Json(split(as_text(folders, "'include_dirs'"), ','));
+  if (named)
+    folders.insert(folders.begin(), std::filesystem::absolute(file).parent_path().string());
+}
+
 std::string ManifestItem::request(std::size_t index) const {
   if (!error.empty()) throw Error(ErrorCode::invalid_request, error);
   Json request = parse_json(text);

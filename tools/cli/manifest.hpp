@@ -1,6 +1,8 @@
 // Files of requests: one, a list of them, or one per line.
 #pragma once
 
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
@@ -26,5 +28,9 @@ struct ManifestItem {
 std::vector<ManifestItem> parse_manifest(std::string_view text, std::string_view name);
 /// `-` is standard input.
 std::vector<ManifestItem> read_manifest(const std::string& path);
+
+/// If the request's `source` names a file, which is relative to `folder`, puts the file's text
+/// there, and its folder ahead of the `include_dirs`.
+void read_source_file(nlohmann::json& request, const std::filesystem::path& folder);
 
 }  // namespace primjit::cli

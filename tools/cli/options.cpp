@@ -1,8 +1,11 @@
 // What several commands read from their options.
 #include <algorithm>
 
+#include "runtime/core/cpp_text.hpp"
+#include "runtime/core/spec.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
+#include "support/posix.hpp"
 #include "support/text.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/manifest.hpp"
@@ -28,6 +31,35 @@ Json request_in(const std::string& file) {
   return parse_json(items[0].request(0));
 }
 
+/// Adds one use of a flag that may be repeated to the field's value.
+void append(Json& field, const std::string& name, const std::string& value) {
+  if (field.is_null())
+    field = name == "headers" || name == "defines" ? Json::object() : Json::array();
+  if (trim(value).starts_with(field.is_object() ? '{' : '[')) {
+    const Json items = parse_json(value);
+    if (field.is_object()) {
+      field.update(items);
+    } else {
+      field.insert(field.end(), items.begin(), items.end());
+    }
+    return;
+  }
+  const bool spaced = name == "flags";
+  for (const std::string_view item : split_outside_brackets(value, spaced ? ' ' : ',')) {
+    const std::size_t equals = item.find('=');
+    const bool named = equals != std::string_view::npos;
+    if (name == "headers") {
+      const std::filesystem::path file = named ? item.substr(equals + 1) : item;
+      field[named ? std::string(item.substr(0, equals)) : file.filename().string()] =
+          read_file(file, max_request_bytes);
+    } else if (name == "defines") {
+      field[std::string(trim(item.substr(0, equals)))] = named ? item.substr(equals + 1) : "1";
+    } else {
+      field.push_back(item);
+    }
+  }
+}
+
 }  // namespace
 
 Json RequestOptions::request() const {
@@ -39,6 +71,11 @@ Json RequestOptions::request() const {
     const bool list = name == "inputs" || name == "outputs" || name == "params";
     request[name] = list && trim(value).starts_with('[') ? parse_json(value) : Json(value);
   }
+  for (const auto& [name, values] : lists) {
+    request[name] = nullptr;
+    for (const std::string& value : values) append(request[name], name, value);
+  }
+  read_source_file(request, {});
   return request;
 }
 
@@ -49,7 +86,7 @@ std::span<const std::string> RequestOptions::arguments() const {
 Request RequestOptions::request_alone() const {
   const Json json = request();
   if (!arguments().empty())
-    throw UsageError("only run takes arguments such as " + quote(arguments()[0]));
+    throw UsageError("only run and check take arguments such as " + quote(arguments()[0]));
   return Request::from_json(to_text(json));
 }
 

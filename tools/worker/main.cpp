@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "runtime/compilers/compiler.hpp"
+#include "runtime/compilers/elf.hpp"
 #include "runtime/compilers/protocol.hpp"
 #include "support/shared_library.hpp"
 
@@ -50,7 +51,9 @@ int main(int argc, char** argv) {
   std::unique_ptr<Compiler> compiler;
   const auto compile = [&](const Recipe& recipe) {
     if (!compiler) compiler = open_compiler(argv[1], files);
-    return compiler->compile(recipe);
+    CompiledCode compiled = compiler->compile(recipe);
+    if (!recipe.entry.empty()) compiled.signature = elf_words(compiled.code, "pj_signature");
+    return compiled;
   };
   while (const auto job = receive_frame(worker_socket)) {
     if (!send_frame(worker_socket, answer_job(*job, compile))) break;

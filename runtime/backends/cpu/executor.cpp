@@ -19,7 +19,7 @@ struct Block {
   unsigned grid;
 };
 
-class CpuKernel final : public Kernel {
+class CpuKernel final : public LoadedKernel {
  public:
   explicit CpuKernel(const Artifact& artifact)
       : module_(artifact.compiled.code),
@@ -29,10 +29,15 @@ class CpuKernel final : public Kernel {
   std::int64_t resident_blocks() const override { return 512; }
   std::int64_t max_blocks() const override { return std::int64_t{1} << 20; }
 
-  void launch(std::int64_t blocks, std::span<std::byte> parameters,
+  KernelLimits limits() const override { return {1, 0, 0, {max_blocks(), 1, 1}}; }
+  std::int64_t cooperative_blocks(int /*threads*/, std::size_t /*bytes*/) const override {
+    return 0;
+  }
+
+  void launch(const Geometry& geometry, std::span<void*> parameters,
               Stream /*stream*/) const override {
-    const auto grid = static_cast<unsigned>(blocks);
-    const auto run = [&](unsigned index) { function_(parameters.data(), {index, grid}); };
+    const unsigned grid = geometry.grid[0];
+    const auto run = [&](unsigned index) { function_(parameters[0], {index, grid}); };
     // Waking a thread takes about as long as a few tiles do.
     if (grid <= 2 || forked) {
       for (unsigned index = 0; index < grid; ++index) run(index);
@@ -52,7 +57,7 @@ class CpuExecutor final : public HostExecutor {
  public:
   CpuExecutor() : HostExecutor("cpu", "host threads", Target(host_target_name())) {}
 
-  std::shared_ptr<const Kernel> load(const Artifact& artifact) override {
+  std::shared_ptr<const LoadedKernel> load(const Artifact& artifact) override {
     return std::make_shared<CpuKernel>(artifact);
   }
 };

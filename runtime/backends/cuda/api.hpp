@@ -25,10 +25,14 @@
   X(int, cuLibraryLoadData, (void**, const void*, int*, void**, unsigned, int*, void**, unsigned)) \
   X(int, cuLibraryGetKernel, (void**, void*, const char*))                                         \
   X(int, cuKernelGetFunction, (void**, void*))                                                     \
+  X(int, cuKernelGetAttribute, (int*, int, void*, int))                                            \
+  X(int, cuKernelSetAttribute, (int, int, void*, int))                                             \
   X(int, cuOccupancyMaxActiveBlocksPerMultiprocessor, (int*, void*, int, std::size_t))             \
   X(int, cuLaunchKernel,                                                                           \
     (void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**,   \
      void**))                                                                                      \
+  X(int, cuLaunchCooperativeKernel,                                                                \
+    (void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**))  \
   X(int, cuThreadExchangeStreamCaptureMode, (int*))                                                \
   X(int, cuStreamSynchronize, (void*))                                                             \
   X(int, cuMemAlloc_v2, (unsigned long long*, std::size_t))                                        \
@@ -43,13 +47,17 @@
 
 namespace primjit::detail::cuda {
 
-inline constexpr int error_out_of_memory = 2;
-inline constexpr int error_no_device = 100;
-
 inline constexpr int attribute_max_grid_x = 5;
+inline constexpr int attribute_max_grid_y = 6;
+inline constexpr int attribute_max_grid_z = 7;
 inline constexpr int attribute_multiprocessors = 16;
 inline constexpr int attribute_major = 75;
 inline constexpr int attribute_minor = 76;
+inline constexpr int attribute_cooperative_launch = 95;
+/// Per block, for a kernel that opts in.
+inline constexpr int attribute_max_shared_bytes = 97;
 inline constexpr int attribute_has_pools = 115;
+
+inline constexpr int function_max_dynamic_shared_bytes = 8;
 
 }  // namespace primjit::detail::cuda

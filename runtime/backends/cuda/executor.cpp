@@ -36,45 +36,37 @@ struct Driver {
     }
     PRIMJIT_CUDA_FUNCTIONS(PRIMJIT_BIND_FUNCTION)
     const int status = cuInit(0);
-    if (status == cuda::error_no_device) return;
+    if (status == error_no_device) return;
     if (status != 0) {
       fail(ErrorCode::driver_missing, "the NVIDIA driver {} cannot start: cuInit gives {}", path,
            error_name(status));
     }
-    check(cuDeviceGetCount(&devices), "cuDeviceGetCount");
+    check_status(*this, cuDeviceGetCount(&devices), "cuDeviceGetCount");
   }
 
   std::string error_name(int status) const {
     const char* name = nullptr;
     return cuGetErrorName(status, &name) == 0 ? name : fmt::format("error {}", status);
   }
-
-  void check(int status, const char* call) const {
-    if (status == 0) return;
-    fail(status == cuda::error_out_of_memory ? ErrorCode::out_of_memory : ErrorCode::device_failed,
-         "{} failed: {}", call, error_name(status));
-  }
 };
 
 const Driver& driver() { return started<Driver>(); }
 
-#define CALL(function, ...) driver().check(driver().function(__VA_ARGS__), #function)
-
 int handle_of(int index) {
   int device = 0;
-  CALL(cuDeviceGet, &device, index);
+  PRIMJIT_CALL(cuDeviceGet, &device, index);
   return device;
 }
 
 int attribute(int device, int which) {
   int value = 0;
-  CALL(cuDeviceGetAttribute, &value, which, device);
+  PRIMJIT_CALL(cuDeviceGetAttribute, &value, which, device);
   return value;
 }
 
 std::string model_of(int device) {
   std::array<char, 256> name{};
-  CALL(cuDeviceGetName, name.data(), name.size() - 1, device);
+  PRIMJIT_CALL(cuDeviceGetName, name.data(), name.size() - 1, device);
   return name.data();
 }
 
@@ -86,37 +78,72 @@ Target target_of(int device) {
 Address address_of(const void* memory) { return reinterpret_cast<Address>(memory); }
 void* pointer_to(Address address) { return std::bit_cast<void*>(address); }
 
-class CudaKernel final : public Kernel {
+class CudaKernel final : public LoadedKernel {
  public:
   CudaKernel(const Artifact& artifact, int device)
       : code_(artifact.compiled.code),
-        threads_(static_cast<unsigned>(artifact.tile.threads)),
-        max_blocks_(attribute(device, cuda::attribute_max_grid_x)) {
+        multiprocessors_(attribute(device, cuda::attribute_multiprocessors)),
+        cooperates_(attribute(device, cuda::attribute_cooperative_launch) != 0) {
     void* library = nullptr;
-    CALL(cuLibraryLoadData, &library, code_.data(), nullptr, nullptr, 0, nullptr, nullptr, 0);
-    CALL(cuLibraryGetKernel, &kernel_, library, artifact.compiled.kernels[0].name.c_str());
+    PRIMJIT_CALL(cuLibraryLoadData, &library, code_.data(), nullptr, nullptr, 0, nullptr, nullptr,
+                 0);
+    PRIMJIT_CALL(cuLibraryGetKernel, &kernel_, library, artifact.compiled.kernels[0].name.c_str());
     // This loads the code into the current context now, and not lazily at the first launch.
-    void* function = nullptr;
-    CALL(cuKernelGetFunction, &function, kernel_);
-    int blocks = 0;
-    CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function, artifact.tile.threads, 0);
-    resident_blocks_ = std::int64_t{blocks} * attribute(device, cuda::attribute_multiprocessors);
+    resident_blocks_ = blocks_at_once(artifact.tile.threads, 0);
+
+    int static_bytes = 0;
+    PRIMJIT_CALL(cuKernelGetAttribute, &limits_.threads, function_max_threads, kernel_, device);
+    PRIMJIT_CALL(cuKernelGetAttribute, &static_bytes, function_static_shared_bytes, kernel_,
+                 device);
+    const int most_bytes = attribute(device, cuda::attribute_max_shared_bytes);
+    limits_.static_shared_bytes = static_cast<std::size_t>(static_bytes);
+    limits_.shared_bytes = static_cast<std::size_t>(most_bytes);
+    limits_.grid = {attribute(device, cuda::attribute_max_grid_x),
+                    attribute(device, cuda::attribute_max_grid_y),
+                    attribute(device, cuda::attribute_max_grid_z)};
+    // A launch gets more than 48 KiB only if the kernel has opted in. Doing so once, for all that
+    // there is, leaves no state for concurrent launches to fight over.
+    if (artifact.compiled.has_users_kernel()) {
+      PRIMJIT_CALL(cuKernelSetAttribute, cuda::function_max_dynamic_shared_bytes,
+                   most_bytes - static_bytes, kernel_, device);
+    }
   }
 
   std::int64_t resident_blocks() const override { return resident_blocks_; }
-  std::int64_t max_blocks() const override { return max_blocks_; }
+  std::int64_t max_blocks() const override { return limits_.grid[0]; }
+  KernelLimits limits() const override { return limits_; }
+  std::int64_t cooperative_blocks(int threads, std::size_t dynamic_shared_bytes) const override {
+    return cooperates_ ? blocks_at_once(threads, dynamic_shared_bytes) : 0;
+  }
 
-  void launch(std::int64_t blocks, std::span<std::byte> parameters, Stream stream) const override {
-    void* only = parameters.data();
-    CALL(cuLaunchKernel, kernel_, static_cast<unsigned>(blocks), 1, 1, threads_, 1, 1, 0,
-         stream.handle, &only, nullptr);
+  void launch(const Geometry& geometry, std::span<void*> parameters, Stream stream) const override {
+    const auto& [grid, block, shared_bytes, cooperative] = geometry;
+    const auto bytes = static_cast<unsigned>(shared_bytes);
+    if (cooperative) {
+      PRIMJIT_CALL(cuLaunchCooperativeKernel, kernel_, grid[0], grid[1], grid[2], block[0],
+                   block[1], block[2], bytes, stream.handle, parameters.data());
+    } else {
+      PRIMJIT_CALL(cuLaunchKernel, kernel_, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                   bytes, stream.handle, parameters.data(), nullptr);
+    }
   }
 
  private:
+  std::int64_t blocks_at_once(int threads, std::size_t dynamic_shared_bytes) const {
+    // A function belongs to a context, which may not outlive the plan, so none is kept.
+    void* function = nullptr;
+    PRIMJIT_CALL(cuKernelGetFunction, &function, kernel_);
+    int blocks = 0;
+    PRIMJIT_CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function, threads,
+                 dynamic_shared_bytes);
+    return std::int64_t{blocks} * multiprocessors_;
+  }
+
   std::string code_;
   void* kernel_ = nullptr;
-  unsigned threads_;
-  std::int64_t max_blocks_;
+  int multiprocessors_;
+  bool cooperates_;
+  KernelLimits limits_{};
   std::int64_t resident_blocks_ = 0;
 };
 
@@ -130,31 +157,31 @@ class CudaExecutor final : public GpuExecutor {
 
   void* allocate(std::size_t bytes) override {
     Address address = 0;
-    CALL(cuMemAlloc_v2, &address, bytes);
+    PRIMJIT_CALL(cuMemAlloc_v2, &address, bytes);
     return pointer_to(address);
   }
 
   void release(void* memory) noexcept override { driver_.cuMemFree_v2(address_of(memory)); }
 
   void upload(void* to, const void* from, std::size_t bytes) override {
-    CALL(cuCtxSynchronize);
-    CALL(cuMemcpyHtoD_v2, address_of(to), from, bytes);
+    PRIMJIT_CALL(cuCtxSynchronize);
+    PRIMJIT_CALL(cuMemcpyHtoD_v2, address_of(to), from, bytes);
     // A copy from pageable memory may return before the data has reached the device.
-    CALL(cuStreamSynchronize, nullptr);
+    PRIMJIT_CALL(cuStreamSynchronize, nullptr);
   }
 
   void download(void* to, const void* from, std::size_t bytes) override {
-    CALL(cuCtxSynchronize);
-    CALL(cuMemcpyDtoH_v2, to, address_of(from), bytes);
+    PRIMJIT_CALL(cuCtxSynchronize);
+    PRIMJIT_CALL(cuMemcpyDtoH_v2, to, address_of(from), bytes);
   }
 
-  void synchronize(Stream stream) override { CALL(cuStreamSynchronize, stream.handle); }
+  void synchronize(Stream stream) override { PRIMJIT_CALL(cuStreamSynchronize, stream.handle); }
 
   void* allocate_on(Stream stream, std::size_t bytes) override {
     if (pool_ == nullptr) bad_argument("{} has no stream-ordered memory; pass 'scratch'", name());
     Address address = 0;
     const RelaxedCapture relaxed(driver_.cuThreadExchangeStreamCaptureMode);
-    CALL(cuMemAllocFromPoolAsync, &address, bytes, pool_, stream.handle);
+    PRIMJIT_CALL(cuMemAllocFromPoolAsync, &address, bytes, pool_, stream.handle);
     return pointer_to(address);
   }
 
@@ -164,7 +191,7 @@ class CudaExecutor final : public GpuExecutor {
   }
 
   void zero(Stream stream, void* memory, std::size_t bytes) override {
-    CALL(cuMemsetD32Async, address_of(memory), 0, bytes / 4, stream.handle);
+    PRIMJIT_CALL(cuMemsetD32Async, address_of(memory), 0, bytes / 4, stream.handle);
   }
 
  private:
@@ -175,13 +202,13 @@ class CudaExecutor final : public GpuExecutor {
     // The primary context is retained once and kept; a reset by the application deactivates it.
     unsigned flags = 0;
     int active = 0;
-    CALL(cuDevicePrimaryCtxGetState, device_, &flags, &active);
+    PRIMJIT_CALL(cuDevicePrimaryCtxGetState, device_, &flags, &active);
     void* primary = primary_;
     if (primary == nullptr || active == 0) {
-      CALL(cuDevicePrimaryCtxRetain, &primary, device_);
+      PRIMJIT_CALL(cuDevicePrimaryCtxRetain, &primary, device_);
       primary_ = primary;
     }
-    CALL(cuCtxPushCurrent_v2, primary);
+    PRIMJIT_CALL(cuCtxPushCurrent_v2, primary);
     return 0;
   }
 
@@ -193,12 +220,12 @@ class CudaExecutor final : public GpuExecutor {
   void make_pool() override {
     if (attribute(device_, cuda::attribute_has_pools) == 0) return;
     const PoolProperties properties{.location = index_};
-    CALL(cuMemPoolCreate, &pool_, &properties);
+    PRIMJIT_CALL(cuMemPoolCreate, &pool_, &properties);
     std::uint64_t kept = pool_kept_bytes;
-    CALL(cuMemPoolSetAttribute, pool_, pool_release_threshold_attribute, &kept);
+    PRIMJIT_CALL(cuMemPoolSetAttribute, pool_, pool_release_threshold_attribute, &kept);
   }
 
-  std::shared_ptr<const Kernel> load_anew(const Artifact& artifact) override {
+  std::shared_ptr<const LoadedKernel> load_anew(const Artifact& artifact) override {
     if (artifact.compiled.minimum_driver > driver_.version) {
       fail(ErrorCode::device_failed,
            "a binary from {} needs a driver for CUDA {}, and this one supports {}; update the "

@@ -32,69 +32,94 @@ struct Driver {
     path = library.path();
     PRIMJIT_HIP_FUNCTIONS(PRIMJIT_BIND_FUNCTION)
     const int status = hipGetDeviceCount(&devices);
-    if (status != 0 && status != hip::error_no_device) {
+    if (status != 0 && status != error_no_device) {
       fail(ErrorCode::driver_missing, "the HIP runtime {} cannot start: hipGetDeviceCount gives {}",
            path, hipGetErrorName(status));
     }
   }
 
-  void check(int status, const char* call) const {
-    if (status == 0) return;
-    fail(status == hip::error_out_of_memory ? ErrorCode::out_of_memory : ErrorCode::device_failed,
-         "{} failed: {}", call, hipGetErrorName(status));
-  }
+  const char* error_name(int status) const { return hipGetErrorName(status); }
 };
 
 const Driver& driver() { return started<Driver>(); }
 
-#define CALL(function, ...) driver().check(driver().function(__VA_ARGS__), #function)
-
 int attribute(int device, int which) {
   int value = 0;
-  CALL(hipDeviceGetAttribute, &value, which, device);
+  PRIMJIT_CALL(hipDeviceGetAttribute, &value, which, device);
   return value;
 }
 
 hip::DeviceProperties properties_of(int device) {
   hip::DeviceProperties properties{};
-  CALL(hipGetDevicePropertiesR0600, &properties, device);
+  PRIMJIT_CALL(hipGetDevicePropertiesR0600, &properties, device);
   return properties;
 }
 
 int current_device() {
   int current = 0;
-  if (driver().devices > 0) CALL(hipGetDevice, &current);
+  if (driver().devices > 0) PRIMJIT_CALL(hipGetDevice, &current);
   return current;
 }
 
-class HipKernel final : public Kernel {
+class HipKernel final : public LoadedKernel {
  public:
   HipKernel(const Artifact& artifact, int device)
-      : code_(artifact.compiled.code), threads_(static_cast<unsigned>(artifact.tile.threads)) {
+      : code_(artifact.compiled.code),
+        threads_(static_cast<unsigned>(artifact.tile.threads)),
+        multiprocessors_(attribute(device, hip::attribute_multiprocessors)),
+        cooperates_(attribute(device, hip::attribute_cooperative_launch) != 0) {
     void* module = nullptr;
-    CALL(hipModuleLoadData, &module, code_.data());
-    CALL(hipModuleGetFunction, &function_, module, artifact.compiled.kernels[0].name.c_str());
-    int blocks = 0;
-    CALL(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function_,
-         artifact.tile.threads, 0);
-    resident_blocks_ = std::int64_t{blocks} * attribute(device, hip::attribute_multiprocessors);
+    PRIMJIT_CALL(hipModuleLoadData, &module, code_.data());
+    PRIMJIT_CALL(hipModuleGetFunction, &function_, module,
+                 artifact.compiled.kernels[0].name.c_str());
+    resident_blocks_ = blocks_at_once(artifact.tile.threads, 0);
+
+    int static_bytes = 0;
+    PRIMJIT_CALL(hipFuncGetAttribute, &limits_.threads, function_max_threads, function_);
+    PRIMJIT_CALL(hipFuncGetAttribute, &static_bytes, function_static_shared_bytes, function_);
+    limits_.static_shared_bytes = static_cast<std::size_t>(static_bytes);
+    limits_.shared_bytes =
+        static_cast<std::size_t>(attribute(device, hip::attribute_max_shared_bytes));
+    limits_.grid = {attribute(device, hip::attribute_max_grid_x),
+                    attribute(device, hip::attribute_max_grid_y),
+                    attribute(device, hip::attribute_max_grid_z)};
   }
 
   std::int64_t resident_blocks() const override { return resident_blocks_; }
   // A launch has fewer than 2^32 threads in all, and fewer than 2^31 blocks.
   std::int64_t max_blocks() const override { return std::min(0xffffffffU / threads_, 0x7fffffffU); }
+  KernelLimits limits() const override { return limits_; }
+  std::int64_t cooperative_blocks(int threads, std::size_t dynamic_shared_bytes) const override {
+    return cooperates_ ? blocks_at_once(threads, dynamic_shared_bytes) : 0;
+  }
 
-  void launch(std::int64_t blocks, std::span<std::byte> parameters, Stream stream) const override {
-    void* only = parameters.data();
-    CALL(hipModuleLaunchKernel, function_, static_cast<unsigned>(blocks), 1, 1, threads_, 1, 1, 0,
-         stream.handle, &only, nullptr);
+  void launch(const Geometry& geometry, std::span<void*> parameters, Stream stream) const override {
+    const auto& [grid, block, shared_bytes, cooperative] = geometry;
+    const auto bytes = static_cast<unsigned>(shared_bytes);
+    if (cooperative) {
+      PRIMJIT_CALL(hipModuleLaunchCooperativeKernel, function_, grid[0], grid[1], grid[2], block[0],
+                   block[1], block[2], bytes, stream.handle, parameters.data());
+    } else {
+      PRIMJIT_CALL(hipModuleLaunchKernel, function_, grid[0], grid[1], grid[2], block[0], block[1],
+                   block[2], bytes, stream.handle, parameters.data(), nullptr);
+    }
   }
 
  private:
+  std::int64_t blocks_at_once(int threads, std::size_t dynamic_shared_bytes) const {
+    int blocks = 0;
+    PRIMJIT_CALL(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function_, threads,
+                 dynamic_shared_bytes);
+    return std::int64_t{blocks} * multiprocessors_;
+  }
+
   // The runtime may read the image again after it has loaded it.
   std::string code_;
   void* function_ = nullptr;
   unsigned threads_;
+  int multiprocessors_;
+  bool cooperates_;
+  KernelLimits limits_{};
   std::int64_t resident_blocks_ = 0;
 };
 
@@ -107,30 +132,30 @@ class HipExecutor final : public GpuExecutor {
 
   void* allocate(std::size_t bytes) override {
     void* memory = nullptr;
-    CALL(hipMalloc, &memory, bytes);
+    PRIMJIT_CALL(hipMalloc, &memory, bytes);
     return memory;
   }
 
   void release(void* memory) noexcept override { driver_.hipFree(memory); }
 
   void upload(void* to, const void* from, std::size_t bytes) override {
-    CALL(hipDeviceSynchronize);
-    CALL(hipMemcpyHtoD, to, const_cast<void*>(from), bytes);
-    CALL(hipStreamSynchronize, nullptr);
+    PRIMJIT_CALL(hipDeviceSynchronize);
+    PRIMJIT_CALL(hipMemcpyHtoD, to, const_cast<void*>(from), bytes);
+    PRIMJIT_CALL(hipStreamSynchronize, nullptr);
   }
 
   void download(void* to, const void* from, std::size_t bytes) override {
-    CALL(hipDeviceSynchronize);
-    CALL(hipMemcpyDtoH, to, const_cast<void*>(from), bytes);
+    PRIMJIT_CALL(hipDeviceSynchronize);
+    PRIMJIT_CALL(hipMemcpyDtoH, to, const_cast<void*>(from), bytes);
   }
 
-  void synchronize(Stream stream) override { CALL(hipStreamSynchronize, stream.handle); }
+  void synchronize(Stream stream) override { PRIMJIT_CALL(hipStreamSynchronize, stream.handle); }
 
   void* allocate_on(Stream stream, std::size_t bytes) override {
     if (pool_ == nullptr) bad_argument("{} has no stream-ordered memory; pass 'scratch'", name());
     void* memory = nullptr;
     const RelaxedCapture relaxed(driver_.hipThreadExchangeStreamCaptureMode);
-    CALL(hipMallocFromPoolAsync, &memory, bytes, pool_, stream.handle);
+    PRIMJIT_CALL(hipMallocFromPoolAsync, &memory, bytes, pool_, stream.handle);
     return memory;
   }
 
@@ -140,14 +165,14 @@ class HipExecutor final : public GpuExecutor {
   }
 
   void zero(Stream stream, void* memory, std::size_t bytes) override {
-    CALL(hipMemsetAsync, memory, 0, bytes, stream.handle);
+    PRIMJIT_CALL(hipMemsetAsync, memory, 0, bytes, stream.handle);
   }
 
  private:
   std::optional<int> enter() override {
     const int current = current_device();
     if (current == device_) return std::nullopt;
-    CALL(hipSetDevice, device_);
+    PRIMJIT_CALL(hipSetDevice, device_);
     return current;
   }
 
@@ -156,12 +181,12 @@ class HipExecutor final : public GpuExecutor {
   void make_pool() override {
     if (attribute(device_, hip::attribute_has_pools) == 0) return;
     const PoolProperties properties{.location = device_};
-    CALL(hipMemPoolCreate, &pool_, &properties);
+    PRIMJIT_CALL(hipMemPoolCreate, &pool_, &properties);
     std::uint64_t kept = pool_kept_bytes;
-    CALL(hipMemPoolSetAttribute, pool_, pool_release_threshold_attribute, &kept);
+    PRIMJIT_CALL(hipMemPoolSetAttribute, pool_, pool_release_threshold_attribute, &kept);
   }
 
-  std::shared_ptr<const Kernel> load_anew(const Artifact& artifact) override {
+  std::shared_ptr<const LoadedKernel> load_anew(const Artifact& artifact) override {
     return std::make_shared<HipKernel>(artifact, device_);
   }
 
@@ -172,7 +197,7 @@ class HipExecutor final : public GpuExecutor {
 
 std::string describe_driver() {
   int version = 0;
-  CALL(hipRuntimeGetVersion, &version);
+  PRIMJIT_CALL(hipRuntimeGetVersion, &version);
   return fmt::format("HIP {}.{} ({})", version / 10000000, version / 100000 % 100, driver().path);
 }
 

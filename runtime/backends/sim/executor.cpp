@@ -29,7 +29,7 @@ Machine& machine() {
   return *instance;
 }
 
-class SimKernel final : public Kernel {
+class SimKernel final : public LoadedKernel {
  public:
   SimKernel(const Artifact& artifact, int warp_size)
       : module_(artifact.compiled.code),
@@ -47,11 +47,16 @@ class SimKernel final : public Kernel {
   // Far below a GPU's limit, so that tests reach what is done about that limit.
   std::int64_t max_blocks() const override { return 4096; }
 
-  void launch(std::int64_t blocks, std::span<std::byte> parameters,
+  KernelLimits limits() const override { return {1024, 0, 49152, {0x7fffffff, 1, 1}}; }
+  std::int64_t cooperative_blocks(int /*threads*/, std::size_t /*bytes*/) const override {
+    return 0;
+  }
+
+  void launch(const Geometry& geometry, std::span<void*> parameters,
               Stream /*stream*/) const override {
     sim::LaunchShape shape = shape_;
-    shape.parameters = parameters.data();
-    shape.blocks = blocks;
+    shape.parameters = parameters[0];
+    shape.blocks = geometry.grid[0];
     const std::lock_guard lock(machine().mutex);
     machine().scheduler.run(shape);
   }
@@ -67,7 +72,7 @@ class SimExecutor final : public HostExecutor {
       : HostExecutor(target.name(), fmt::format("simulated GPU, {} lanes", target.warp_size()),
                      target) {}
 
-  std::shared_ptr<const Kernel> load(const Artifact& artifact) override {
+  std::shared_ptr<const LoadedKernel> load(const Artifact& artifact) override {
     return std::make_shared<SimKernel>(artifact, target().warp_size());
   }
 };

@@ -9,6 +9,8 @@
   X(const char*, hiprtcGetErrorString, (int))                                                      \
   X(int, hiprtcCreateProgram, (void**, const char*, const char*, int, const char**, const char**)) \
   X(int, hiprtcDestroyProgram, (void**))                                                           \
+  X(int, hiprtcAddNameExpression, (void*, const char*))                                            \
+  X(int, hiprtcGetLoweredName, (void*, const char*, const char**))                                 \
   X(int, hiprtcCompileProgram, (void*, int, const char**))                                         \
   X(int, hiprtcGetProgramLogSize, (void*, std::size_t*))                                           \
   X(int, hiprtcGetProgramLog, (void*, char*))                                                      \

@@ -49,6 +49,7 @@ class Hiprtc final : public Compiler {
                               static_cast<int>(strings.names.size()), strings.texts.data(),
                               strings.names.data()));
     const std::unique_ptr<void*, int (*)(void**)> program(&handle, hiprtcDestroyProgram);
+    if (!recipe.entry.empty()) check(hiprtcAddNameExpression(handle, recipe.entry.c_str()));
     const int status =
         hiprtcCompileProgram(handle, static_cast<int>(strings.flags.size()), strings.flags.data());
     if (status != 0) {
@@ -58,6 +59,11 @@ class Hiprtc final : public Compiler {
     }
     std::string code = fetch(handle, hiprtcGetCodeSize, hiprtcGetCode);
     std::vector<KernelInfo> kernels = kernels_in(code);
+    if (!recipe.entry.empty()) {
+      const char* symbol = nullptr;
+      check(hiprtcGetLoweredName(handle, recipe.entry.c_str(), &symbol));
+      std::erase_if(kernels, [&](const KernelInfo& kernel) { return kernel.name != symbol; });
+    }
     return {.code = std::move(code), .compiler = name_, .kernels = std::move(kernels)};
   }
 

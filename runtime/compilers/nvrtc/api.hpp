@@ -12,6 +12,8 @@
   X(int, nvrtcCreateProgram,                                                         \
     (void**, const char*, const char*, int, const char* const*, const char* const*)) \
   X(int, nvrtcDestroyProgram, (void**))                                              \
+  X(int, nvrtcAddNameExpression, (void*, const char*))                               \
+  X(int, nvrtcGetLoweredName, (void*, const char*, const char**))                    \
   X(int, nvrtcCompileProgram, (void*, int, const char* const*))                      \
   X(int, nvrtcGetProgramLogSize, (void*, std::size_t*))                              \
   X(int, nvrtcGetProgramLog, (void*, char*))                                         \

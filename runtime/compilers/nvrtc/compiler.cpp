@@ -63,6 +63,7 @@ class Nvrtc final : public Compiler {
                              static_cast<int>(strings.names.size()), strings.texts.data(),
                              strings.names.data()));
     const std::unique_ptr<void*, int (*)(void**)> program(&handle, nvrtcDestroyProgram);
+    if (!recipe.entry.empty()) check(nvrtcAddNameExpression(handle, recipe.entry.c_str()));
     const int status =
         nvrtcCompileProgram(handle, static_cast<int>(strings.flags.size()), strings.flags.data());
     std::string log = fetch(handle, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
@@ -79,11 +80,17 @@ class Nvrtc final : public Compiler {
     if (status != 0)
       fail(ErrorCode::compile_failed, "{}{}", log, !log.empty() ? "" : nvrtcGetErrorString(status));
 
+    std::vector<KernelInfo> kernels = kernels_in(log);
+    if (!recipe.entry.empty()) {
+      const char* symbol = nullptr;
+      check(nvrtcGetLoweredName(handle, recipe.entry.c_str(), &symbol));
+      std::erase_if(kernels, [&](const KernelInfo& kernel) { return kernel.name != symbol; });
+    }
     // A cubin runs on any driver of its compiler's major version.
     return {.code = fetch(handle, nvrtcGetCUBINSize, nvrtcGetCUBIN),
             .compiler = name_,
             .minimum_driver = major_ * 1000,
-            .kernels = kernels_in(log)};
+            .kernels = std::move(kernels)};
   }
 
  private:

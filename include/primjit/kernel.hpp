@@ -1,0 +1,57 @@
+/// @file
+/// The kernel primitive: your own CUDA-style kernel, on any device.
+#pragma once
+
+#include "primjit/request.hpp"
+
+namespace primjit {
+
+/// The arguments of a kernel.
+struct KernelArguments {
+  Dimensions grid{};             ///< In blocks.
+  Dimensions block{};            ///< In threads.
+  std::size_t shared_bytes = 0;  ///< The size of the block's `extern __shared__` memory.
+  /// Makes all blocks resident at once, so that the grid can synchronise.
+  bool cooperative = false;
+  /// The request's params, in any order. Not owning: fill it where the struct is made.
+  std::initializer_list<NamedArgument> with{};
+  Scratch scratch{};  ///< Every run takes one; a kernel uses none.
+
+  /// The members that are single arguments, by name.
+  std::array<NamedArgument, 4> named() const {
+    return {{{"grid", grid},
+             {"block", block},
+             {"shared_bytes", shared_bytes},
+             {"cooperative", cooperative}}};
+  }
+};
+
+/// One `__global__` function of a source text.
+struct Kernel {
+  static constexpr std::string_view primitive = "kernel";
+  using Arguments = KernelArguments;
+
+  std::string source{};                      ///< CUDA-style C++.
+  std::string name{};                        ///< The function's, with its namespaces.
+  std::vector<std::string> template_args{};  ///< As C++: `{"256", "float"}`.
+  std::vector<std::string> flags{};          ///< For the compiler, as `nvcc` or Clang spell them.
+  std::vector<Variable> params{};            ///< The function's parameters, in order.
+  Headers headers{};                         ///< Headers in memory.
+  std::vector<std::string> include_dirs{};   ///< Where other headers are looked for, in order.
+  Defines defines{};                         ///< Macros.
+
+  /// The field list, from which the JSON form and the command line follow.
+  template <class Visit>
+  void for_each_field(Visit visit) const {
+    visit("source", source);
+    visit("name", name);
+    visit("template_args", template_args);
+    visit("flags", flags);
+    visit("params", params);
+    visit("headers", headers);
+    visit("include_dirs", include_dirs);
+    visit("defines", defines);
+  }
+};
+
+}  // namespace primjit

@@ -1,0 +1,15 @@
+// Compares a kernel request's params with the parameters that the compiler saw.
+#pragma once
+
+#include "runtime/core/program.hpp"
+
+namespace primjit::detail {
+
+/// Throws `invalid_request` for a difference. A request without params passes, since it may only be
+/// meant to be compiled.
+void check_signature(const Spec& spec, const CompiledCode& compiled);
+
+/// Throws unless the request has a param for each parameter. It allocates nothing otherwise.
+void check_parameter_count(const Spec& spec, const CompiledCode& compiled);
+
+}  // namespace primjit::detail

@@ -1,0 +1,173 @@
+#include "tools/cli/invocation.hpp"
+
+#include <algorithm>
+
+#include "runtime/core/call.hpp"
+#include "runtime/core/types.hpp"
+#include "runtime/primitives/registry.hpp"
+#include "support/fail.hpp"
+#include "support/json.hpp"
+#include "support/posix.hpp"
+#include "support/text.hpp"
+#include "tools/cli/npy.hpp"
+
+namespace primjit::cli {
+
+using namespace detail;
+
+namespace {
+
+bool is_file(std::string_view value) {
+  const std::string lower = lower_case(value);
+  return lower.ends_with(".npy") || lower.ends_with(".npz") || lower.starts_with("/dev/");
+}
+
+}  // namespace
+
+Assignments assignments_in(std::span<const std::string> words) {
+  Assignments assignments;
+  for (const std::string& word : words) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos)
+      throw UsageError(quote(word) + " is not of the form NAME=VALUE");
+    if (!assignments.emplace(word.substr(0, equals), word.substr(equals + 1)).second) {
+      throw UsageError(quote(word.substr(0, equals)) + " is given twice");
+    }
+  }
+  return assignments;
+}
+
+Task task_of(const RequestOptions& options) {
+  Json request = options.request();
+  Task task{{}, assignments_in(options.arguments()), {}};
+  const bool untyped =
+      !request.contains("type") && !request.contains("inputs") && !request.contains("source");
+  if (const auto in = task.given.find("in");
+      untyped && in != task.given.end() && is_file(in->second)) {
+    request["type"] = parse_json(task.in.emplace(read_npy(in->second, {})).type.json());
+  }
+  task.spec = parse_request(to_text(request), primitives);
+  return task;
+}
+
+Invocation::Invocation(const Task& task, Device device)
+    : spec_(task.spec), given_(task.given), device_(std::move(device)) {
+  for (const auto& [name, value] : given_) require_argument_name(spec_, name);
+  for (const Variable& input : spec_.inputs) {
+    const HostArray& array =
+        task.in ? put_on_device(input.name, *task.in).array : add_array(input.name, input.type);
+    if (&input == spec_.inputs.data())
+      shape_ = array.shape.empty() ? std::vector{array.count()} : array.shape;
+  }
+  if (spec_.is_kernel()) {
+    add_shape("grid");
+    add_shape("block");
+    if (given_.contains("shared_bytes")) add_value("shared_bytes", u64);
+    if (given_.contains("cooperative")) add_value("cooperative", boolean);
+  } else {
+    if (given_.contains("count")) add_count();
+    if (given_.contains("init")) add_value("init", spec_.type);
+  }
+  for (const Variable& param : spec_.params) add_param(param);
+  for (const Variable& output : spec_.outputs) add_output(output);
+}
+
+std::vector<std::pair<std::string_view, const HostArray*>> Invocation::collect() {
+  std::vector<std::pair<std::string_view, const HostArray*>> printed;
+  for (Operand& operand : operands_) {
+    if (!operand.written) continue;
+    operand.buffer.read(operand.array.view());
+    if (operand.file.empty()) {
+      printed.emplace_back(operand.name, &operand.array);
+    } else {
+      write_file(operand.file, encode_npy(operand.array));
+    }
+  }
+  return printed;
+}
+
+const std::string& Invocation::text_of(std::string_view name, Type type) const {
+  const auto found = given_.find(name);
+  if (found == given_.end())
+    bad_argument("'{0}' ({1}) is missing; give {0}=VALUE", name, type.name());
+  return found->second;
+}
+
+Invocation::Operand& Invocation::put_on_device(std::string_view name, HostArray array) {
+  Operand& operand = operands_.emplace_back(Operand{name, std::move(array)});
+  operand.buffer = device_.upload(operand.array.view());
+  arguments_.push_back({name, operand.buffer});
+  return operand;
+}
+
+const HostArray& Invocation::add_array(std::string_view name, Type type) {
+  const std::string& text = text_of(name, type);
+  return put_on_device(name, is_file(text) ? read_npy(text, type) : parse_items(name, text, type))
+      .array;
+}
+
+const HostArray& Invocation::add_value(std::string_view name, Type type) {
+  const std::string& text = text_of(name, type);
+  const HostArray& array =
+      operands_
+          .emplace_back(
+              Operand{name, is_file(text) ? read_npy(text, type) : parse_item(name, text, type)})
+          .array;
+  if (array.count() != 1) bad_argument("'{}' takes one value, not {}", name, array.count());
+  arguments_.push_back({name, Argument::value(array.bytes.data(), type)});
+  return array;
+}
+
+void Invocation::add_count() {
+  std::int64_t count = 0;
+  std::memcpy(&count, add_value("count", i64).bytes.data(), sizeof count);
+  // A count that is out of range is for the run to refuse, before outputs are sized by it.
+  const bool possible =
+      count >= 0 && count <= max_count &&
+      (spec_.inputs.empty() || std::cmp_less_equal(count, operands_.front().array.count()));
+  shape_ = {possible ? static_cast<std::size_t>(count) : 0};
+}
+
+void Invocation::add_shape(std::string_view name) {
+  if (!given_.contains(name)) return;
+  const HostArray array = parse_items(name, text_of(name, i64), i64);
+  if (array.count() < 1 || array.count() > 3) {
+    bad_argument("'{}' takes one to three numbers, not {}", name, array.count());
+  }
+  std::array<std::int64_t, 3> extents{1, 1, 1};
+  std::memcpy(extents.data(), array.bytes.data(), array.bytes.size());
+  arguments_.push_back({name, Dimensions(extents[0], extents[1], extents[2])});
+}
+
+void Invocation::add_param(const Variable& param) {
+  if (!is_pointer(param.type)) {
+    add_value(param.name, param.type);
+  } else if (text_of(param.name, param.type) == "null") {
+    arguments_.push_back({param.name, nullptr});
+  } else {
+    add_array(param.name, param.type.element());
+    operands_.back().written = param.type.writable();
+  }
+}
+
+void Invocation::add_output(const Variable& output) {
+  HostArray array{
+      output.type, {}, spec_.primitive->result_per_item ? shape_ : std::vector<std::size_t>{1}};
+  std::size_t count = 1;
+  for (const std::size_t extent : array.shape) count *= extent;
+  array.bytes.resize(count * output.type.size());
+  Operand& operand = put_on_device(output.name, std::move(array));
+  operand.written = true;
+  if (const auto file = given_.find(output.name); file != given_.end()) {
+    if (!is_file(file->second) || lower_case(file->second).ends_with(".npz")) {
+      bad_argument("'{}' is an output: leave it out to print it, or give it a FILE.npy",
+                   output.name);
+    }
+    if (std::ranges::count(operands_, file->second, &Operand::file) != 0) {
+      bad_argument("two outputs would be written to {}", file->second);
+    }
+    operand.file = file->second;
+  }
+}
+
+}  // namespace primjit::cli

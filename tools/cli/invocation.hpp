@@ -1,0 +1,66 @@
+// Turns `NAME=VALUE` into a plan's arguments, and its results into text and files.
+#pragma once
+
+#include <list>
+
+#include "runtime/core/spec.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/host_array.hpp"
+
+namespace primjit::cli {
+
+using Assignments = std::map<std::string, std::string, std::less<>>;
+
+Assignments assignments_in(std::span<const std::string> words);
+
+/// A request and the values to run it on, as a command line gives them.
+struct Task {
+  detail::Spec spec;
+  Assignments given;
+  /// The argument `in`, if the request took its type from that file; a pipe cannot be read twice.
+  std::optional<HostArray> in;
+};
+
+Task task_of(const RequestOptions& options);
+
+/// A task's values on one device.
+class Invocation {
+ public:
+  struct Operand {
+    std::string_view name;
+    /// What was given, and after `collect` what the run left.
+    HostArray array;
+    /// Empty for a host value.
+    Buffer buffer{};
+    bool written = false;
+    std::string file{};
+  };
+
+  /// `task` must outlive it.
+  Invocation(const Task& task, Device device);
+
+  const std::list<Operand>& operands() const { return operands_; }
+  std::span<const NamedArgument> arguments() const { return arguments_; }
+
+  /// Writes the outputs that were given a file, and returns the others.
+  std::vector<std::pair<std::string_view, const HostArray*>> collect();
+
+ private:
+  const std::string& text_of(std::string_view name, Type type) const;
+  Operand& put_on_device(std::string_view name, HostArray array);
+  const HostArray& add_array(std::string_view name, Type type);
+  const HostArray& add_value(std::string_view name, Type type);
+  void add_count();
+  void add_shape(std::string_view name);
+  void add_param(const Variable& param);
+  void add_output(const Variable& output);
+
+  const detail::Spec& spec_;
+  const Assignments& given_;
+  Device device_;
+  std::vector<std::size_t> shape_{0};
+  std::list<Operand> operands_;
+  std::vector<NamedArgument> arguments_;
+};
+
+}  // namespace primjit::cli
