@@ -20,12 +20,14 @@ primjit_layer(primitives
 
 primjit_layer(backends
   SOURCES backends/host_executor.cpp backends/cpu/executor.cpp backends/cuda/executor.cpp
-          backends/hip/executor.cpp backends/sim/executor.cpp backends/sim/scheduler.cpp
+          backends/hip/executor.cpp backends/sim/collectives.cpp backends/sim/executor.cpp
+          backends/sim/hazard.cpp backends/sim/scheduler.cpp backends/sim/stacks.cpp
   USES primjit_core Boost::context TBB::tbb)
 
 # The sanitizers cannot follow a switch of stacks that they are not told of.
 if(PRIMJIT_SANITIZE)
-  set_property(SOURCE backends/sim/scheduler.cpp PROPERTY COMPILE_OPTIONS -fno-sanitize=address,thread)
+  set_property(SOURCE backends/sim/collectives.cpp backends/sim/hazard.cpp
+    backends/sim/scheduler.cpp PROPERTY COMPILE_OPTIONS -fno-sanitize=address,thread)
 endif()
 
 # The application's side of compiling.
@@ -48,7 +50,7 @@ if(PRIMJIT_WITH_LLVM)
   find_library(LLD_COMMON_LIBRARY lldCommon HINTS "${LLVM_LIBRARY_DIR}" REQUIRED)
   find_package(ZLIB REQUIRED)
 
-  add_library(primjit_llvm MODULE compilers/llvm/compiler.cpp)
+  add_library(primjit_llvm MODULE compilers/llvm/compiler.cpp compilers/llvm/simulate.cpp)
   set_target_properties(primjit_llvm PROPERTIES
     PREFIX "" OUTPUT_NAME llvm LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/primjit")
   target_include_directories(primjit_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

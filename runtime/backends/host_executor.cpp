@@ -33,8 +33,10 @@ HostModule::HostModule(std::string_view code) : handle_(nullptr, dlclose) {
   if (!handle_) fail(ErrorCode::device_failed, "cannot load the binary: {}", dlerror());
 }
 
+void* HostModule::find(const std::string& name) const { return dlsym(handle_.get(), name.c_str()); }
+
 void* HostModule::symbol(const std::string& name) const {
-  void* const address = dlsym(handle_.get(), name.c_str());
+  void* const address = find(name);
   if (address == nullptr) fail(ErrorCode::device_failed, "the binary has no symbol {}", name);
   return address;
 }

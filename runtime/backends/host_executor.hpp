@@ -10,6 +10,8 @@ class HostModule {
  public:
   explicit HostModule(std::string_view code);
 
+  /// Null if there is none.
+  void* find(const std::string& name) const;
   /// Throws if there is none.
   void* symbol(const std::string& name) const;
 

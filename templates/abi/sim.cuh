@@ -1,27 +1,92 @@
-// What a simulated kernel and the simulator share. The host compiles this file too.
+// What a simulated kernel, its compiler and the simulator share. The host compiles this file too.
 #pragma once
 
 namespace primjit::abi {
 
-/// Why a thread offers the scheduler a switch to another block.
-enum class SimYield : unsigned { before_read, before_write, until_written };
+/// An operation among the lanes of a warp.
+enum class SimCollective : unsigned { shuffle, ballot, match, sync, converge };
 
-/// A binary exports one of these as `pj_sim`. It fills in the shared range, the simulator the rest.
-struct SimState {
-  /// All shared variables of the binary. The simulator swaps their bytes between blocks.
-  char* shared_begin;
-  char* shared_end;
-
-  unsigned thread;
-  unsigned block;
-  unsigned grid;
-
-  void* scheduler;
-  void (*barrier)(void* scheduler);
-  unsigned (*shuffle)(void* scheduler, unsigned long members, unsigned word, int source);
-  unsigned long (*ballot)(void* scheduler, unsigned long members, bool vote);
-  void (*yield)(void* scheduler, SimYield reason);
-  void (*reached)(void* scheduler, const char* path);
+enum class SimAccess : unsigned {
+  read,
+  write,
+  /// Volatile reads too.
+  atomic_read,
+  atomic_write,
+  volatile_write,
+  /// The write of an asynchronous copy, from its start until it is awaited.
+  copy
 };
+
+enum class SimTrap : unsigned { trap, assertion, not_cooperative, division, overrun };
+
+/// Each call is made by one GPU thread, on its fiber, with `SimState::site` set.
+class Simulator {
+ public:
+  /// Returns how many threads voted.
+  virtual int barrier(bool vote) = 0;
+  virtual unsigned long collective(SimCollective kind, unsigned long members, unsigned word,
+                                   int source) = 0;
+  /// Follows each atomic or volatile access, with the value that it read or stored.
+  virtual void after_atomic(const void* address, unsigned long value, bool writes) = 0;
+  virtual void back_off() = 0;
+  virtual void start_copy(const void* barrier, unsigned phase, void* to, const void* from,
+                          unsigned long bytes) = 0;
+  virtual void finish_copies(const void* barrier, unsigned phase) = 0;
+  virtual void reached(const char* path) = 0;
+  /// Does not return.
+  virtual void trap(SimTrap reason, const char* text) = 0;
+
+ protected:
+  ~Simulator() = default;
+};
+
+/// What a kernel calls besides, if it was compiled with `PJ_CHECK`.
+class SimMonitor {
+ public:
+  /// Precedes each access to memory that may not be the thread's own, and returns the address to
+  /// use in its place.
+  virtual void* access(const void* address, unsigned long bytes, unsigned alignment,
+                       SimAccess kind) = 0;
+  virtual void fence() = 0;
+  /// Does not return.
+  virtual void bad_index(const char* array_type, long index) = 0;
+  /// `SimState::fuel` has run out.
+  virtual void tick() = 0;
+
+ protected:
+  ~SimMonitor() = default;
+};
+
+/// Under `PJ_CHECK`, each shared variable and each argument's array is a region with an address
+/// that no memory has, so far from the others that any stray index still names its region. Region 0
+/// is dynamic shared memory, and the shared variables follow.
+inline constexpr int sim_region_shift = 48;
+constexpr unsigned long sim_region_address(unsigned long region) {
+  return (region + 1) << sim_region_shift | 1UL << (sim_region_shift - 1);
+}
+
+struct SimPlace {
+  unsigned x, y, z;
+  /// The index, or in a shape the count, with x running fastest.
+  unsigned flat;
+};
+
+/// The running thread's view of its launch.
+struct SimState {
+  /// The block's dynamic shared memory. Its shared variables lie just below.
+  char* shared;
+  SimPlace thread, block, block_shape, grid_shape;
+  /// A zeroed word for the grid's barrier; null unless the launch is cooperative.
+  unsigned* grid_arrivals;
+  /// Which call or access of the binary the thread is at.
+  unsigned site;
+  /// Counts down the rounds of loops.
+  long fuel;
+  Simulator* simulator;
+  SimMonitor* monitor;
+};
+
+/// A kernel's entry point: one pointer per parameter.
+using SimKernel = void(void** parameters, SimState* state);
 
 }  // namespace primjit::abi

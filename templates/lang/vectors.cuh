@@ -38,6 +38,8 @@ PJ_VECTORS(int, i32)
 PJ_VECTORS(uint, u32)
 PJ_VECTORS(long, i64)
 PJ_VECTORS(ulong, u64)
+PJ_VECTORS(longlong, long long)
+PJ_VECTORS(ulonglong, unsigned long long)
 PJ_VECTORS(float, f32)
 PJ_VECTORS(double, f64)
 

@@ -51,6 +51,10 @@ PJ_INLINE constexpr To bit_cast(const From& from) {
   return __builtin_bit_cast(To, from);
 }
 
+/// Keeps an operand out of deduction, so that it converts to the type of the memory.
+template <class T>
+using Operand = Choose<true, T, void>;
+
 template <class T>
 PJ_INLINE constexpr T lesser(T a, T b) {
   return b < a ? b : a;
@@ -80,4 +84,14 @@ struct Words {
   }
 };
 
+namespace platform {
+
+struct Dim3 {
+  u32 x, y, z;
+};
+
+/// The threads for which an atomic operation or a fence holds.
+enum class Scope { block, device, system };
+
+}  // namespace platform
 }  // namespace primjit

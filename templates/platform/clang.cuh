@@ -6,6 +6,7 @@
 #define PJ_OFFSET_OF(Struct, member) __builtin_offsetof(Struct, member)
 
 // Preambles written for CUDA may carry these. Every function is a device function already.
+#ifndef PJ_VENDOR_HEADERS
 #undef __device__
 #undef __constant__
 #undef __host__
@@ -19,6 +20,7 @@
 #define memcpy __builtin_memcpy
 #define __host__
 #define __forceinline__ PJ_INLINE
+#endif
 
 #include <primjit/platform/base.cuh>
 
@@ -26,6 +28,11 @@ namespace primjit::platform {
 
 using Word8 = u32 __attribute__((ext_vector_type(2)));
 using Word16 = u32 __attribute__((ext_vector_type(4)));
+
+PJ_INLINE int count_bits(u32 word) { return __builtin_popcount(word); }
+PJ_INLINE int leading_zeros(u32 word) { return word == 0 ? 32 : __builtin_clz(word); }
+PJ_INLINE int count_lanes(u64 lanes) { return __builtin_popcountl(lanes); }
+PJ_INLINE int first_lane(u64 lanes) { return __builtin_ctzl(lanes); }
 
 #if defined(__AMDGCN__) || defined(__F16C__) || defined(__aarch64__)
 #define PJ_NATIVE_HALF 1

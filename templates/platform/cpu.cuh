@@ -19,19 +19,6 @@ struct Block {
   u32 grid;
 };
 
-PJ_INLINE u64 load_relaxed(const u64* from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
-PJ_INLINE void store_relaxed(u64* to, u64 word) { __atomic_store_n(to, word, __ATOMIC_RELAXED); }
-
-template <class T>
-PJ_INLINE T fetch_add(T* to, T value) {
-  return __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
-}
-template <class T>
-PJ_INLINE T compare_exchange(T* to, T expected, T desired) {
-  __atomic_compare_exchange_n(to, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-  return expected;
-}
-
 /// x86 does not order non-temporal stores with later ones, such as the one that ends a task.
 PJ_INLINE void finish_streaming() {
 #ifdef __x86_64__

@@ -26,10 +26,23 @@ using LaneMask = u32;
 using Word8 = uint2;
 using Word16 = uint4;
 
-PJ_INLINE int thread_index() { return threadIdx.x; }
-PJ_INLINE u32 block_index() { return blockIdx.x; }
-PJ_INLINE u32 grid_size() { return gridDim.x; }
+PJ_INLINE Dim3 thread_position() { return {threadIdx.x, threadIdx.y, threadIdx.z}; }
+PJ_INLINE Dim3 block_position() { return {blockIdx.x, blockIdx.y, blockIdx.z}; }
+PJ_INLINE Dim3 block_shape() { return {blockDim.x, blockDim.y, blockDim.z}; }
+PJ_INLINE Dim3 grid_shape() { return {gridDim.x, gridDim.y, gridDim.z}; }
+
+}  // namespace primjit::platform
+
+#include <primjit/platform/flat.cuh>
+
+namespace primjit::platform {
+
+PJ_INLINE int lane_index() { return thread_index() & 31; }
+
 PJ_INLINE void barrier() { __syncthreads(); }
+PJ_INLINE int barrier_count(bool vote) { return __syncthreads_count(vote); }
+PJ_INLINE void sync_warp(LaneMask members) { __syncwarp(members); }
+PJ_INLINE LaneMask active_lanes() { return __activemask(); }
 
 PJ_INLINE u32 shuffle(LaneMask members, u32 word, int source) {
   return __shfl_sync(members, word, source);
@@ -40,8 +53,23 @@ PJ_INLINE u32 shuffle_up(LaneMask members, u32 word, int distance) {
 PJ_INLINE u32 shuffle_down(LaneMask members, u32 word, int distance) {
   return __shfl_down_sync(members, word, distance);
 }
+PJ_INLINE u32 shuffle_xor(LaneMask members, u32 word, int bits) {
+  return __shfl_xor_sync(members, word, bits);
+}
 PJ_INLINE LaneMask ballot(LaneMask members, bool vote) { return __ballot_sync(members, vote); }
+PJ_INLINE LaneMask match(LaneMask members, u32 word) { return __match_any_sync(members, word); }
+
+PJ_INLINE int count_bits(u32 word) { return __popc(word); }
+PJ_INLINE int leading_zeros(u32 word) { return __clz(word); }
+PJ_INLINE int count_lanes(LaneMask lanes) { return __popc(lanes); }
 PJ_INLINE int first_lane(LaneMask lanes) { return __ffs(lanes) - 1; }
+
+template <Scope S>
+PJ_INLINE void fence() {
+  if constexpr (S == Scope::block) asm volatile("fence.acq_rel.cta;" : : : "memory");
+  if constexpr (S == Scope::device) asm volatile("fence.acq_rel.gpu;" : : : "memory");
+  if constexpr (S == Scope::system) asm volatile("fence.acq_rel.sys;" : : : "memory");
+}
 
 PJ_INLINE u64 load_relaxed(const u64* from) {
   u64 word;
@@ -52,18 +80,64 @@ PJ_INLINE void store_relaxed(u64* to, u64 word) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(to), "l"(word) : "memory");
 }
 
-/// The type under which CUDA's atomics know `T`.
+// PTX gives a volatile access the meaning of a relaxed one at system scope, and unlike with inline
+// assembly the compiler can still work out which memory it is in.
+template <Scope = Scope::device, class T>
+PJ_INLINE T atomic_load(const T* from) {
+  return *static_cast<const volatile T*>(from);
+}
+template <Scope = Scope::device, class T>
+PJ_INLINE void atomic_store(T* to, Operand<T> value) {
+  *static_cast<volatile T*>(to) = value;
+}
+
+/// The types under which CUDA's atomics know `T`, where its sign does not matter and where it does.
 template <class T>
 using Atom = Choose<is_float<T>, T, Choose<sizeof(T) == 8, unsigned long long, u32>>;
+template <class T>
+using OrderedAtom = Choose<(T(-1) > 0), Atom<T>, Choose<sizeof(T) == 8, long long, int>>;
 
-template <class T>
-PJ_INLINE T fetch_add(T* to, T value) {
-  return atomicAdd(reinterpret_cast<Atom<T>*>(to), Atom<T>(value));
+#define PJ_SCOPED(function, ...)                                         \
+  if constexpr (S == Scope::block) return function##_block(__VA_ARGS__); \
+  if constexpr (S == Scope::device) return function(__VA_ARGS__);        \
+  if constexpr (S == Scope::system) return function##_system(__VA_ARGS__);
+#define PJ_FETCH(name, function, As)                                \
+  template <Scope S = Scope::device, class T>                       \
+  PJ_INLINE T name(T* to, Operand<T> value) {                       \
+    PJ_SCOPED(function, reinterpret_cast<As<T>*>(to), As<T>(value)) \
+  }
+PJ_FETCH(fetch_add, atomicAdd, Atom)
+PJ_FETCH(fetch_and, atomicAnd, Atom)
+PJ_FETCH(fetch_or, atomicOr, Atom)
+PJ_FETCH(fetch_xor, atomicXor, Atom)
+PJ_FETCH(fetch_min, atomicMin, OrderedAtom)
+PJ_FETCH(fetch_max, atomicMax, OrderedAtom)
+PJ_FETCH(exchange, atomicExch, Atom)
+template <Scope S = Scope::device, class T>
+PJ_INLINE T compare_exchange(T* to, Operand<T> expected, Operand<T> desired){
+    PJ_SCOPED(atomicCAS, reinterpret_cast<Atom<T>*>(to), Atom<T>(expected), Atom<T>(desired))}
+#undef PJ_FETCH
+#undef PJ_SCOPED
+
+PJ_INLINE void trap() {
+  __trap();
 }
-template <class T>
-PJ_INLINE T compare_exchange(T* to, T expected, T desired) {
-  return atomicCAS(reinterpret_cast<Atom<T>*>(to), Atom<T>(expected), Atom<T>(desired));
+
+PJ_INLINE void start_copy(const void*, u32, void* to, const void* from, u64 bytes) {
+  memcpy(to, from, bytes);
 }
+PJ_INLINE void finish_copies(const void*, u32) {}
+
+/// A cooperative launch has a workspace, whose address the driver leaves in two registers. Its
+/// second word is for the grid's barrier.
+PJ_INLINE u32* grid_arrivals() {
+  u32 high, low;
+  asm("mov.u32 %0, %%envreg1;" : "=r"(high));
+  asm("mov.u32 %0, %%envreg2;" : "=r"(low));
+  const u64 workspace = u64{high} << 32 | low;
+  return workspace == 0 ? nullptr : reinterpret_cast<u32*>(workspace) + 1;
+}
+PJ_INLINE void refuse_grid_barrier() { __trap(); }
 
 template <int Nanoseconds>
 PJ_INLINE void back_off() {
@@ -95,6 +169,10 @@ PJ_INLINE u16 float_to_half(f32 value) {
 }
 
 }  // namespace primjit::platform
+
+#ifdef PJ_USER_KERNEL
+#include <primjit/platform/grid.cuh>
+#endif
 
 // NVRTC declares the C math functions itself.
 #define PJ_LIBM_F32(name) ::name##f

@@ -6,6 +6,7 @@
 
 #include <primjit/platform/clang.cuh>
 
+#define PJ_HIP 1
 #define PJ_SHARED static __attribute__((shared))
 #define PJ_REACHED(path)
 #define PJ_KERNEL(name, threads, Arguments)                                       \
@@ -18,10 +19,85 @@ namespace primjit::platform {
 inline constexpr int warp_size = PJ_WARP_SIZE;
 using LaneMask = Choose<warp_size == 64, u64, u32>;
 
-PJ_INLINE int thread_index() { return __builtin_amdgcn_workitem_id_x(); }
-PJ_INLINE u32 block_index() { return __builtin_amdgcn_workgroup_id_x(); }
-PJ_INLINE u32 grid_size() {
-  return __builtin_amdgcn_grid_size_x() / __builtin_amdgcn_workgroup_size_x();
+PJ_INLINE Dim3 thread_position() {
+  return {__builtin_amdgcn_workitem_id_x(), __builtin_amdgcn_workitem_id_y(),
+          __builtin_amdgcn_workitem_id_z()};
+}
+PJ_INLINE Dim3 block_position() {
+  return {__builtin_amdgcn_workgroup_id_x(), __builtin_amdgcn_workgroup_id_y(),
+          __builtin_amdgcn_workgroup_id_z()};
+}
+PJ_INLINE Dim3 block_shape() {
+  return {__builtin_amdgcn_workgroup_size_x(), __builtin_amdgcn_workgroup_size_y(),
+          __builtin_amdgcn_workgroup_size_z()};
+}
+// The hardware counts a grid in threads.
+PJ_INLINE Dim3 grid_shape() {
+  return {__builtin_amdgcn_grid_size_x() / block_shape().x,
+          __builtin_amdgcn_grid_size_y() / block_shape().y,
+          __builtin_amdgcn_grid_size_z() / block_shape().z};
+}
+
+}  // namespace primjit::platform
+
+#include <primjit/platform/flat.cuh>
+
+#ifdef PJ_USER_KERNEL
+extern "C" __attribute__((device, const)) int __ockl_grid_is_valid();
+extern "C" __attribute__((device, convergent)) void __ockl_grid_sync();
+#endif
+
+namespace primjit::platform {
+
+PJ_INLINE int lane_index() { return thread_index() & (warp_size - 1); }
+
+template <Scope S>
+PJ_INLINE void fence() {
+  if constexpr (S == Scope::block) __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "workgroup");
+  if constexpr (S == Scope::device) __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent");
+  if constexpr (S == Scope::system) __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "");
+}
+
+PJ_INLINE u64 load_relaxed(const u64* from) {
+  return __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+PJ_INLINE void store_relaxed(u64* to, u64 word) {
+  __hip_atomic_store(to, word, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+template <Scope S>
+inline constexpr int scope_number = S == Scope::block    ? __HIP_MEMORY_SCOPE_WORKGROUP
+                                    : S == Scope::device ? __HIP_MEMORY_SCOPE_AGENT
+                                                         : __HIP_MEMORY_SCOPE_SYSTEM;
+
+template <Scope S = Scope::device, class T>
+PJ_INLINE T atomic_load(const T* from) {
+  return __hip_atomic_load(from, __ATOMIC_RELAXED, scope_number<S>);
+}
+template <Scope S = Scope::device, class T>
+PJ_INLINE void atomic_store(T* to, Operand<T> value) {
+  __hip_atomic_store(to, value, __ATOMIC_RELAXED, scope_number<S>);
+}
+
+#define PJ_FETCH(name)                                                        \
+  template <Scope S = Scope::device, class T>                                 \
+  PJ_INLINE T name(T* to, Operand<T> value) {                                 \
+    return __hip_atomic_##name(to, value, __ATOMIC_RELAXED, scope_number<S>); \
+  }
+PJ_FETCH(fetch_add)
+PJ_FETCH(fetch_and)
+PJ_FETCH(fetch_or)
+PJ_FETCH(fetch_xor)
+PJ_FETCH(fetch_min)
+PJ_FETCH(fetch_max)
+PJ_FETCH(exchange)
+#undef PJ_FETCH
+
+template <Scope S = Scope::device, class T>
+PJ_INLINE T compare_exchange(T* to, Operand<T> expected, Operand<T> desired) {
+  __hip_atomic_compare_exchange_strong(to, &expected, desired, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
+                                       scope_number<S>);
+  return expected;
 }
 
 // The instruction only gathers the waves; the fences make their writes visible.
@@ -31,8 +107,14 @@ PJ_INLINE void barrier() {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
-// A wave runs in lockstep, so the member mask has nothing to add. The permute takes a byte address
-// and wraps it to the wave.
+// A wave runs in lockstep, so this only keeps the compiler from moving accesses across it.
+PJ_INLINE void sync_warp(LaneMask) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+// The permute takes a byte address and wraps it to the wave.
 PJ_INLINE u32 shuffle(LaneMask, u32 word, int source) {
   return __builtin_amdgcn_ds_bpermute(source * 4, word);
 }
@@ -42,31 +124,58 @@ PJ_INLINE u32 shuffle_up(LaneMask members, u32 word, int distance) {
 PJ_INLINE u32 shuffle_down(LaneMask members, u32 word, int distance) {
   return shuffle(members, word, (thread_index() + distance) & (warp_size - 1));
 }
-PJ_INLINE LaneMask ballot(LaneMask, bool vote) {
+PJ_INLINE u32 shuffle_xor(LaneMask members, u32 word, int bits) {
+  return shuffle(members, word, lane_index() ^ bits);
+}
+PJ_INLINE LaneMask ballot(LaneMask members, bool vote) {
 #if PJ_WARP_SIZE == 64
-  return __builtin_amdgcn_ballot_w64(vote);
+  return __builtin_amdgcn_ballot_w64(vote) & members;
 #else
-  return __builtin_amdgcn_ballot_w32(vote);
+  return __builtin_amdgcn_ballot_w32(vote) & members;
 #endif
 }
-PJ_INLINE int first_lane(LaneMask lanes) { return __builtin_ctzl(lanes); }
+PJ_INLINE LaneMask active_lanes() { return ballot(~LaneMask{0}, true); }
 
-PJ_INLINE u64 load_relaxed(const u64* from) {
-  return __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+// One round per distinct word. All lanes leave the loop together, so the result does not depend on
+// where the compiler lets divergent lanes meet again.
+PJ_INLINE LaneMask match(LaneMask members, u32 word) {
+  LaneMask equals = 0;
+  for (LaneMask left = active_lanes(); left != 0;) {
+    const bool same = word == static_cast<u32>(__builtin_amdgcn_readlane(word, first_lane(left)));
+    const LaneMask found = ballot(~LaneMask{0}, same);
+    if (same) equals = found;
+    left &= ~found;
+  }
+  return equals & members;
 }
-PJ_INLINE void store_relaxed(u64* to, u64 word) {
-  __hip_atomic_store(to, word, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+
+PJ_INLINE void trap() { __builtin_trap(); }
+
+#ifdef PJ_USER_KERNEL
+PJ_INLINE int barrier_count(bool vote) {
+  PJ_SHARED int votes[1024 / warp_size];
+  const int mine = count_lanes(ballot(~LaneMask{0}, vote));
+  if (lane_index() == 0) votes[thread_index() / warp_size] = mine;
+  barrier();
+  int count = 0;
+  for (int w = 0; w * warp_size < block_size(); ++w) count += votes[w];
+  barrier();
+  return count;
 }
-template <class T>
-PJ_INLINE T fetch_add(T* to, T value) {
-  return __hip_atomic_fetch_add(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+
+PJ_INLINE bool is_cooperative() { return __ockl_grid_is_valid() != 0; }
+// The device library's barrier releases the block's writes but does not acquire those of others.
+PJ_INLINE void grid_barrier() {
+  if (!is_cooperative()) trap();
+  __ockl_grid_sync();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
 }
-template <class T>
-PJ_INLINE T compare_exchange(T* to, T expected, T desired) {
-  __hip_atomic_compare_exchange_strong(to, &expected, desired, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
-                                       __HIP_MEMORY_SCOPE_AGENT);
-  return expected;
+#endif
+
+PJ_INLINE void start_copy(const void*, u32, void* to, const void* from, u64 bytes) {
+  __builtin_memcpy(to, from, bytes);
 }
+PJ_INLINE void finish_copies(const void*, u32) {}
 
 // The instruction counts in steps of 64 cycles, about 32 ns.
 template <int Nanoseconds>

@@ -5,6 +5,50 @@
 
 #define PJ_EXPORT extern "C" __attribute__((visibility("default")))
 
+namespace primjit::platform {
+
+template <Scope>
+PJ_INLINE void fence() {
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+template <Scope = Scope::device, class T>
+PJ_INLINE T atomic_load(const T* from) {
+  return bit_cast<T>(__atomic_load_n(reinterpret_cast<const Bits<T>*>(from), __ATOMIC_RELAXED));
+}
+template <Scope = Scope::device, class T>
+PJ_INLINE void atomic_store(T* to, Operand<T> value) {
+  __atomic_store(to, &value, __ATOMIC_RELAXED);
+}
+PJ_INLINE u64 load_relaxed(const u64* from) { return atomic_load(from); }
+PJ_INLINE void store_relaxed(u64* to, u64 word) { atomic_store(to, word); }
+
+#define PJ_FETCH(name)                                   \
+  template <Scope = Scope::device, class T>              \
+  PJ_INLINE T name(T* to, Operand<T> value) {            \
+    return __atomic_##name(to, value, __ATOMIC_RELAXED); \
+  }
+PJ_FETCH(fetch_add)
+PJ_FETCH(fetch_and)
+PJ_FETCH(fetch_or)
+PJ_FETCH(fetch_xor)
+PJ_FETCH(fetch_min)
+PJ_FETCH(fetch_max)
+#undef PJ_FETCH
+
+template <Scope = Scope::device, class T>
+PJ_INLINE T exchange(T* to, Operand<T> value) {
+  __atomic_exchange(to, &value, &value, __ATOMIC_RELAXED);
+  return value;
+}
+template <Scope = Scope::device, class T>
+PJ_INLINE T compare_exchange(T* to, Operand<T> expected, Operand<T> desired) {
+  __atomic_compare_exchange_n(to, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return expected;
+}
+
+}  // namespace primjit::platform
+
 // The builtins become instructions, or calls that the loader binds to the process's libm.
 #define PJ_LIBM_F32(name) __builtin_##name##f
 #define PJ_LIBM_F64(name) __builtin_##name

@@ -1,71 +1,111 @@
-// The platform layer for the simulator: whatever involves another thread calls its scheduler.
+// The platform layer for fibers: whatever involves another thread calls the simulator.
+//
+// The compiler finishes the job, in runtime/compilers/llvm/simulate.cpp. It moves the thread-local
+// variables into the running block's shared memory, gives each call of `pj_site` a number, and
+// inserts the calls of the `pj_on_` functions.
 #pragma once
 
 #include <primjit/abi/sim.cuh>
 #include <primjit/platform/host.cuh>
 
-// `used` tells the optimiser that other threads can change the variable during a scheduler call.
-#define PJ_SHARED static __attribute__((used, section("pj_shared")))
-#define PJ_REACHED(path) pj_sim.reached(pj_sim.scheduler, path)
-#define PJ_KERNEL(name, threads, Arguments) PJ_EXPORT void name(const Arguments& pj_arguments)
+#define PJ_SIM 1
+#define PJ_SHARED thread_local
+#define PJ_REACHED(path) pj_sim->simulator->reached(path)
+#define PJ_KERNEL(name, threads, Arguments)                                   \
+  static PJ_INLINE void pj_body(Arguments pj_arguments);                      \
+  PJ_EXPORT void name(void** pj_parameters, primjit::abi::SimState* pj_now) { \
+    pj_sim = pj_now;                                                          \
+    pj_body(*static_cast<const Arguments*>(pj_parameters[0]));                \
+  }                                                                           \
+  static PJ_INLINE void pj_body(const Arguments pj_arguments)
 
-// The linker defines the bounds of a section, provided that it has a member.
-extern "C" char __start_pj_shared[], __stop_pj_shared[];
-PJ_SHARED char pj_shared_anchor;
+// It promises that no other pointer writes the memory, while other threads do during a barrier.
+#define __restrict__
+#define __restrict
+
+#define PJ_HOOK extern "C" __attribute__((used, always_inline))
 
 extern "C" {
-__attribute__((visibility("default"))) ::primjit::abi::SimState pj_sim{
-    .shared_begin = __start_pj_shared, .shared_end = __stop_pj_shared};
+__thread primjit::abi::SimState* pj_sim;
+u32 pj_site();
 }
+
+PJ_HOOK void pj_on_atomic(u32 site, const void* address, u64 value, bool writes) {
+  pj_sim->site = site;
+  pj_sim->simulator->after_atomic(address, value, writes);
+}
+
+#ifdef PJ_CHECK
+#include <primjit/platform/sim_check.cuh>
+#endif
 
 namespace primjit::platform {
 
 inline constexpr int warp_size = PJ_WARP_SIZE;
 using LaneMask = Choose<warp_size == 64, u64, u32>;
 
-PJ_INLINE int thread_index() { return static_cast<int>(pj_sim.thread); }
-PJ_INLINE u32 block_index() { return pj_sim.block; }
-PJ_INLINE u32 grid_size() { return pj_sim.grid; }
-PJ_INLINE void barrier() { pj_sim.barrier(pj_sim.scheduler); }
+PJ_INLINE abi::Simulator& simulator() {
+  pj_sim->site = pj_site();
+  return *pj_sim->simulator;
+}
 
+PJ_INLINE Dim3 dimensions(const abi::SimPlace& place) { return {place.x, place.y, place.z}; }
+PJ_INLINE Dim3 thread_position() { return dimensions(pj_sim->thread); }
+PJ_INLINE Dim3 block_position() { return dimensions(pj_sim->block); }
+PJ_INLINE Dim3 block_shape() { return dimensions(pj_sim->block_shape); }
+PJ_INLINE Dim3 grid_shape() { return dimensions(pj_sim->grid_shape); }
+PJ_INLINE int thread_index() { return static_cast<int>(pj_sim->thread.flat); }
+PJ_INLINE int block_size() { return static_cast<int>(pj_sim->block_shape.flat); }
+PJ_INLINE u32 block_index() { return pj_sim->block.flat; }
+PJ_INLINE u32 grid_size() { return pj_sim->grid_shape.flat; }
+PJ_INLINE int lane_index() { return thread_index() & (warp_size - 1); }
+
+PJ_INLINE int barrier_count(bool vote) { return simulator().barrier(vote); }
+PJ_INLINE void barrier() { barrier_count(false); }
+
+PJ_INLINE LaneMask among(abi::SimCollective kind, LaneMask members, u32 word = 0, int source = 0) {
+  return static_cast<LaneMask>(simulator().collective(kind, members, word, source));
+}
+PJ_INLINE void sync_warp(LaneMask members) { among(abi::SimCollective::sync, members); }
+PJ_INLINE LaneMask active_lanes() { return among(abi::SimCollective::converge, 0); }
 PJ_INLINE u32 shuffle(LaneMask members, u32 word, int source) {
-  return pj_sim.shuffle(pj_sim.scheduler, members, word, source);
+  return among(abi::SimCollective::shuffle, members, word, source);
 }
 PJ_INLINE u32 shuffle_up(LaneMask members, u32 word, int distance) {
-  return shuffle(members, word, thread_index() % warp_size - distance);
+  return shuffle(members, word, lane_index() - distance);
 }
 PJ_INLINE u32 shuffle_down(LaneMask members, u32 word, int distance) {
-  return shuffle(members, word, thread_index() % warp_size + distance);
+  return shuffle(members, word, lane_index() + distance);
+}
+PJ_INLINE u32 shuffle_xor(LaneMask members, u32 word, int bits) {
+  return shuffle(members, word, lane_index() ^ bits);
 }
 PJ_INLINE LaneMask ballot(LaneMask members, bool vote) {
-  return static_cast<LaneMask>(pj_sim.ballot(pj_sim.scheduler, members, vote));
+  return among(abi::SimCollective::ballot, members, vote ? 1 : 0);
 }
-PJ_INLINE int first_lane(LaneMask lanes) { return __builtin_ctzl(lanes); }
-
-// All fibers share one thread, so plain accesses are atomic; other blocks may run before each.
-PJ_INLINE u64 load_relaxed(const u64* from) {
-  pj_sim.yield(pj_sim.scheduler, abi::SimYield::before_read);
-  return *from;
-}
-PJ_INLINE void store_relaxed(u64* to, u64 word) {
-  pj_sim.yield(pj_sim.scheduler, abi::SimYield::before_write);
-  *to = word;
-}
-template <class T>
-PJ_INLINE T fetch_add(T* to, T value) {
-  pj_sim.yield(pj_sim.scheduler, abi::SimYield::before_write);
-  return __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
-}
-template <class T>
-PJ_INLINE T compare_exchange(T* to, T expected, T desired) {
-  pj_sim.yield(pj_sim.scheduler, abi::SimYield::before_write);
-  __atomic_compare_exchange_n(to, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-  return expected;
+PJ_INLINE LaneMask match(LaneMask members, u32 word) {
+  return among(abi::SimCollective::match, members, word);
 }
 
 template <int Nanoseconds>
 PJ_INLINE void back_off() {
-  pj_sim.yield(pj_sim.scheduler, abi::SimYield::until_written);
+  simulator().back_off();
 }
 
+PJ_INLINE void trap() { simulator().trap(abi::SimTrap::trap, ""); }
+
+PJ_INLINE void start_copy(const void* barrier, u32 phase, void* to, const void* from, u64 bytes) {
+  simulator().start_copy(barrier, phase, to, from, bytes);
+}
+PJ_INLINE void finish_copies(const void* barrier, u32 phase) {
+  simulator().finish_copies(barrier, phase);
+}
+
+PJ_INLINE u32* grid_arrivals() { return pj_sim->grid_arrivals; }
+PJ_INLINE void refuse_grid_barrier() { simulator().trap(abi::SimTrap::not_cooperative, ""); }
+
 }  // namespace primjit::platform
+
+#ifdef PJ_USER_KERNEL
+#include <primjit/platform/grid.cuh>
+#endif

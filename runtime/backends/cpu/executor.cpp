@@ -4,6 +4,7 @@
 
 #include "runtime/backends/host_executor.hpp"
 #include "runtime/backends/registry.hpp"
+#include "runtime/backends/sim/fiber_kernel.hpp"
 #include "runtime/core/targets.hpp"
 
 namespace primjit::detail {
@@ -53,11 +54,43 @@ class CpuKernel final : public LoadedKernel {
   Function* function_;
 };
 
+/// A user's kernel: each host thread runs one block after another on fibers.
+class CpuFiberKernel final : public sim::FiberKernel {
+ public:
+  explicit CpuFiberKernel(const Artifact& artifact) : FiberKernel(artifact, 32) {}
+
+  void launch(const Geometry& geometry, std::span<void*> parameters,
+              Stream /*stream*/) const override {
+    const sim::Launch launch = launch_of(geometry, parameters);
+    sim::BlockQueue queue;
+    const auto work = [&](std::int64_t /*worker*/) {
+      try {
+        sim::Scheduler(launch).run_in_order(queue);
+      } catch (...) {
+        queue.abandoned = true;
+        throw;
+      }
+    };
+    // Each thread of a block may hold a stack, and the system limits how many can be mapped.
+    const std::int64_t workers =
+        forked
+            ? 1
+            : std::min({launch.blocks(), cooperative_blocks(static_cast<int>(launch.threads()), 0),
+                        std::int64_t{tbb::this_task_arena::max_concurrency()}});
+    if (workers == 1) {
+      work(0);
+    } else {
+      tbb::parallel_for(std::int64_t{0}, workers, work);
+    }
+  }
+};
+
 class CpuExecutor final : public HostExecutor {
  public:
   CpuExecutor() : HostExecutor("cpu", "host threads", Target(host_target_name())) {}
 
   std::shared_ptr<const LoadedKernel> load(const Artifact& artifact) override {
+    if (artifact.compiled.has_users_kernel()) return std::make_shared<CpuFiberKernel>(artifact);
     return std::make_shared<CpuKernel>(artifact);
   }
 };

@@ -1,24 +1,19 @@
 #include "runtime/backends/sim/scheduler.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
+#include <sched.h>
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
-#include <span>
 
-#include "support/fail.hpp"
+#include "runtime/core/types.hpp"
 
 namespace primjit::detail::sim {
 namespace {
 
 namespace context = boost::context;
 
-// Untouched pages cost nothing, and kernels on large structs need a deep stack.
-constexpr std::size_t stack_bytes = std::size_t{1} << 20;
 constexpr char unwritten_shared = '\xcd';
-constexpr unsigned missing_lane = 0xdeadbeef;
+constexpr std::size_t shared_alignment = 1024;
 
 /// Hands Boost a stack that the scheduler keeps.
 struct BorrowedStack {
@@ -27,17 +22,20 @@ struct BorrowedStack {
   context::stack_context allocate() const {
     context::stack_context stack;
     stack.sp = top;
-    stack.size = stack_bytes / 2;
+    stack.size = Stacks::usable_bytes;
     return stack;
   }
   void deallocate(context::stack_context& /*stack*/) const noexcept {}
 };
 
-Scheduler& self(void* scheduler) { return *static_cast<Scheduler*>(scheduler); }
+abi::SimPlace place_in(const std::array<unsigned, 3>& shape, std::int64_t index) {
+  return {static_cast<unsigned>(index % shape[0]),
+          static_cast<unsigned>(index / shape[0] % shape[1]),
+          static_cast<unsigned>(index / shape[0] / shape[1]), static_cast<unsigned>(index)};
+}
 
-template <class Visit>
-void for_each_lane(std::uint64_t lanes, Visit visit) {
-  for (; lanes != 0; lanes &= lanes - 1) visit(std::countr_zero(lanes));
+abi::SimPlace extent_of(const std::array<unsigned, 3>& shape) {
+  return {shape[0], shape[1], shape[2], shape[0] * shape[1] * shape[2]};
 }
 
 }  // namespace
@@ -45,235 +43,262 @@ void for_each_lane(std::uint64_t lanes, Visit visit) {
 // With small blocks, more than two look-back windows of 64 tiles are in flight.
 int Scheduler::resident_blocks(int threads) { return std::clamp(10240 / threads, 8, 160); }
 
-std::uint64_t Scheduler::times_reached(std::string_view path) const {
-  const auto found = reached_.find(path);
-  return found == reached_.end() ? 0 : found->second;
-}
-
-void* Scheduler::stack_top(std::size_t number) {
-  while (stacks_.size() <= number) {
-    void* const stack = mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (stack == MAP_FAILED) fail(ErrorCode::out_of_memory, "the simulator cannot map its stacks");
-    mprotect(stack, static_cast<std::size_t>(getpagesize()), PROT_NONE);
-    stacks_.push_back(static_cast<char*>(stack));
+Scheduler::Scheduler(const Launch& launch) : launch_(launch) {
+  state_.block_shape = extent_of(launch.geometry.block);
+  state_.grid_shape = extent_of(launch.geometry.grid);
+  state_.simulator = this;
+  for (unsigned t = 0; t < launch.threads(); ++t) {
+    places_.push_back(place_in(launch.geometry.block, t));
   }
-  // Staggered, or the tops of all stacks would compete for the same cache sets.
-  return stacks_[number] + stack_bytes - number % 256 * 256;
+  blocks_.resize(static_cast<std::size_t>(std::min<std::int64_t>(
+      launch.blocks(), resident_blocks(static_cast<int>(launch.threads())))));
 }
 
-void Scheduler::run(const LaunchShape& shape) {
-  shape_ = shape;
-  abi::SimState& state = *shape.state;
-  state.grid = static_cast<unsigned>(shape.blocks);
-  state.scheduler = this;
-  state.barrier = [](void* s) { self(s).suspend(&Warp::at_barrier); };
-  state.shuffle = [](void* s, LaneMask members, unsigned word, int source) {
-    return self(s).shuffle(members, word, source);
-  };
-  state.ballot = [](void* s, LaneMask members, bool vote) { return self(s).ballot(members, vote); };
-  state.yield = [](void* s, abi::SimYield reason) { self(s).yield(reason); };
-  state.reached = [](void* s, const char* path) {
-    if (self(s).lane_ == 0) ++self(s).reached_[path];
-  };
+// Destroying a fiber would unwind the kernel's frames, which have no unwind tables.
+Scheduler::~Scheduler() {
+  std::construct_at(&caller_);
+  for (Block& block : blocks_) {
+    for (Thread& thread : block.threads) std::construct_at(&thread.fiber);
+  }
+}
 
-  const auto resident = std::min<std::int64_t>(shape.blocks, resident_blocks(shape.threads));
-  blocks_.clear();
-  blocks_.resize(static_cast<std::size_t>(resident));
-  current_ = nullptr;
+void Scheduler::run_shuffled(std::uint64_t seed, Observer* observer) {
+  unsigned grid_arrivals = 0;
+  if (launch_.geometry.cooperative) state_.grid_arrivals = &grid_arrivals;
+  random_.emplace(seed);
+  state_.monitor = observer_ = observer;
 
   // Blocks start in shuffled batches larger than what is resident, so a kernel that waits for a
   // lower block index, and not for a lower ticket, deadlocks.
-  std::vector<unsigned> batch;
+  std::vector<std::int64_t> batch;
   std::int64_t dealt = 0;
   const auto refill = [&](Block& block) {
     if (batch.empty()) {
-      batch.resize(static_cast<std::size_t>(std::min(shape.blocks - dealt, 4 * resident)));
-      std::iota(batch.begin(), batch.end(), static_cast<unsigned>(dealt));
-      std::ranges::shuffle(batch, random_);
+      batch.resize(
+          static_cast<std::size_t>(std::min(launch_.blocks() - dealt, 4 * std::ssize(blocks_))));
+      std::iota(batch.begin(), batch.end(), dealt);
+      std::ranges::shuffle(batch, *random_);
       dealt += std::ssize(batch);
     }
     if (batch.empty()) return;
     start(block, batch.back());
     batch.pop_back();
   };
-  for (std::size_t k = 0; k < blocks_.size(); ++k) {
-    blocks_[k].first_stack = k * static_cast<std::size_t>(shape.threads);
-    refill(blocks_[k]);
-  }
-  while (Block* const block = pick()) {
-    take_turn(*block);
-    if (block->finished) refill(*block);
-  }
+  for (Block& block : blocks_) refill(block);
 
-  const auto stuck = std::ranges::find(blocks_, false, &Block::finished);
-  if (stuck == blocks_.end()) return;
-  const unsigned index = stuck->index;
-  // Destroying a fiber would unwind the kernel's frames, which have no unwind tables.
-  for (Block& block : blocks_) {
-    for (Thread& thread : block.threads) std::construct_at(&thread.fiber);
-  }
-  fail(
-      ErrorCode::device_failed,
-      "the simulated kernel is deadlocked: block {} waits at a barrier, in a shuffle or for memory "
-      "that nothing will write",
-      index);
+  // A loop that polls a few times and gives up is no deadlock, so sleepers get many more chances.
+  const auto hopeful = [&] { return idle_rounds_ < 256 || idle_wakeups_ < 1U << 18; };
+  do {
+    while (Block* const block = pick()) {
+      take_turn(*block);
+      if (block->finished) refill(*block);
+    }
+  } while (hopeful() && wake_sleepers());
+  if (!std::ranges::all_of(blocks_, &Block::finished)) throw Stopped(deadlock());
 }
 
-void Scheduler::start(Block& block, unsigned index) {
-  const auto threads = static_cast<std::size_t>(shape_.threads);
-  const auto width = static_cast<std::size_t>(shape_.warp_size);
+void Scheduler::run_in_order(BlockQueue& queue) {
+  if (launch_.geometry.cooperative) state_.grid_arrivals = &queue.grid_arrivals;
+  auto used = blocks_.begin();
+  while (!queue.abandoned) {
+    bool ran = false;
+    for (Block& block : std::span(blocks_.begin(), used)) {
+      if (!can_run(block)) continue;
+      take_turn(block);
+      ran = true;
+    }
+    if (ran) continue;
+
+    // What a waiting block needs may come from one that has not started, or from another host
+    // thread.
+    const auto idle = std::ranges::find(blocks_, true, &Block::finished);
+    const bool stuck = !std::all_of(blocks_.begin(), used, std::mem_fn(&Block::finished));
+    const bool may_wake = stuck && wake_sleepers();
+    if (may_wake) sched_yield();
+    if (stuck && !may_wake) throw Stopped(deadlock());
+    if (idle == blocks_.end() || (stuck && !launch_.geometry.cooperative && idle_rounds_ < 64)) {
+      continue;
+    }
+    if (const std::int64_t index = queue.next++; index < launch_.blocks()) {
+      start(*idle, index);
+      used = std::max(used, idle + 1);
+    } else if (!stuck) {
+      return;
+    }
+  }
+}
+
+void Scheduler::start(Block& block, std::int64_t index) {
+  const std::size_t threads = places_.size();
+  const auto width = static_cast<std::size_t>(launch_.warp_size);
   block.index = index;
+  block.place = place_in(launch_.geometry.grid, index);
   block.finished = false;
   block.waiting = false;
   // Mostly quick, and now and then a straggler for which all later tiles pile up.
-  block.slowness = random_() % 64 == 0 ? 64 : 1 + static_cast<unsigned>(random_() % 2);
-  block.shared.assign(
-      static_cast<std::size_t>(shape_.state->shared_end - shape_.state->shared_begin),
-      unwritten_shared);
-  if (current_ == &block) current_ = nullptr;
+  block.slowness = chance() % 64 == 0 ? 64 : 1 + static_cast<unsigned>(chance() % 2);
+
+  const std::size_t below = launch_.static_shared_bytes;
+  block.memory.assign(below + shared_alignment + launch_.geometry.shared_bytes, unwritten_shared);
+  const auto address = reinterpret_cast<std::uintptr_t>(block.memory.data());
+  block.shared = block.memory.data() + (align_up(address + below, shared_alignment) - address);
 
   block.threads.resize(threads);
   block.warps.assign((threads + width - 1) / width, {});
-  for (std::size_t t = 0; t < threads; ++t) {
-    Warp& warp = block.warps[t / width];
-    warp.ready = warp.live |= LaneMask{1} << t % width;
+  for (std::size_t w = 0; w < block.warps.size(); ++w) {
+    Warp& warp = block.warps[w];
+    warp.ready = warp.live = warp.existing =
+        ~LaneMask{0} >> (64 - std::min(width, threads - w * width));
   }
+  if (observer_ != nullptr) observer_->start_block(slot_of(block));
+}
+
+bool Scheduler::can_run(const Block& block) const {
+  return !block.finished && (!block.waiting || block.seen_writes != writes_);
 }
 
 Scheduler::Block* Scheduler::pick() {
-  const auto can_run = [&](const Block& block) {
-    return !block.finished && (!block.waiting || block.seen_writes != writes_);
-  };
-  if (std::ranges::none_of(blocks_, can_run)) return nullptr;
+  if (std::ranges::none_of(blocks_, [&](const Block& block) { return can_run(block); })) {
+    return nullptr;
+  }
   for (;;) {
-    const std::uint64_t bits = random_();
+    const std::uint64_t bits = chance();
     Block& block = blocks_[static_cast<std::uint32_t>(bits) % blocks_.size()];
     if (can_run(block) && (bits >> 32) % block.slowness == 0) return &block;
   }
 }
 
-void Scheduler::take_turn(Block& block) {
-  abi::SimState& state = *shape_.state;
-  if (current_ != &block) {
-    if (current_ != nullptr)
-      std::copy(state.shared_begin, state.shared_end, current_->shared.data());
-    std::ranges::copy(block.shared, state.shared_begin);
-    current_ = &block;
+/// Returns whether there were any.
+bool Scheduler::wake_sleepers() {
+  std::uint64_t sleepers = 0;
+  for (const Block& block : blocks_) {
+    for (const Warp& warp : block.warps)
+      sleepers += static_cast<unsigned>(std::popcount(warp.asleep));
   }
-  state.block = block.index;
-  if (block.waiting) {
-    block.waiting = false;
+  ++writes_;
+  ++idle_rounds_;
+  idle_wakeups_ += sleepers;
+  return sleepers != 0;
+}
+
+void Scheduler::take_turn(Block& block) {
+  block_ = &block;
+  state_.block = block.place;
+  state_.shared = block.shared;
+  if (observer_ != nullptr) observer_->enter_block(slot_of(block), block.shared);
+  // Sleepers must not have to wait for the block's other threads, which may be polling too.
+  if (block.seen_writes != writes_) {
     block.seen_writes = writes_;
     for (Warp& warp : block.warps) warp.ready |= std::exchange(warp.asleep, 0);
   }
 
-  preempted_ = false;
+  block.waiting = preempted_ = false;
   while (!preempted_ && !block.waiting && !block.finished) {
     const std::size_t count = block.warps.size();
-    const std::uint64_t bits = random_();
-    const std::size_t stride = (bits & 1U) != 0 ? 1 : count - 1;
+    const std::uint64_t bits = chance();
+    const std::size_t stride = (bits & 1U) == 0 ? 1 : count - 1;
     for (std::size_t k = 0; k < count && !preempted_; ++k) {
-      run_warp(block, ((bits >> 32) + k * stride) % count);
+      run_warp(((bits >> 32) + k * stride) % count);
     }
-    settle(block);
+    settle();
   }
 }
 
-void Scheduler::run_warp(Block& block, std::size_t index) {
-  const std::size_t first = index * static_cast<std::size_t>(shape_.warp_size);
-  warp_ = &block.warps[index];
-  warp_threads_ = &block.threads[first];
-  const bool ascending = random_() % 2 == 0;
-  while (warp_->ready != 0 && !preempted_) {
-    lane_ = ascending ? std::countr_zero(warp_->ready) : 63 - std::countl_zero(warp_->ready);
-    const std::size_t number = first + static_cast<std::size_t>(lane_);
-    shape_.state->thread = static_cast<unsigned>(number);
-    context::fiber& fiber = block.threads[number].fiber;
-    if (!fiber) {
-      fiber =
-          context::fiber(std::allocator_arg, BorrowedStack{stack_top(block.first_stack + number)},
-                         [this](context::fiber&& caller) {
-                           caller_ = std::move(caller);
-                           shape_.kernel(shape_.parameters);
-                           warp_->live &= ~(LaneMask{1} << lane_);
-                           warp_->ready &= warp_->live;
-                           return std::move(caller_);
-                         });
-    }
-    fiber = std::move(fiber).resume();
+void Scheduler::run_warp(std::size_t index) {
+  const std::size_t first = index * static_cast<std::size_t>(launch_.warp_size);
+  warp_ = &block_->warps[index];
+  warp_threads_ = &block_->threads[first];
+  // Upwards or downwards, from any lane.
+  const std::uint64_t bits = chance();
+  const int origin = static_cast<int>(bits >> 32) & (launch_.warp_size - 1);
+  while (!preempted_) {
+    if (warp_->ready == 0 && warp_->at_collective != 0) complete_without_the_rest();
+    if (warp_->ready == 0) return;
+    const LaneMask turned = std::rotr(warp_->ready, origin);
+    lane_ =
+        (origin + (bits % 2 == 0 ? std::countr_zero(turned) : 63 - std::countl_zero(turned))) & 63;
+    state_.thread = places_[first + static_cast<std::size_t>(lane_)];
+    resume(warp_threads_[lane_]);
   }
+}
+
+void Scheduler::resume(Thread& thread) {
+  if (!thread.fiber) {
+    thread.stack = stacks_.take();
+    thread.anchor = 0;
+    thread.fiber = context::fiber(std::allocator_arg, BorrowedStack{thread.stack},
+                                  [this](context::fiber&& caller) {
+                                    caller_ = std::move(caller);
+                                    launch_.kernel(launch_.parameters, &state_);
+                                    return std::move(caller_);
+                                  });
+  }
+  thread.fiber = std::move(thread.fiber).resume();
+  if (fault_) throw Stopped(*std::move(fault_));
+  if (thread.fiber) return;
+  stacks_.give_back(thread.stack);
+  warp_->ready &= warp_->live &= ~(LaneMask{1} << lane_);
+  idle_rounds_ = idle_wakeups_ = 0;
 }
 
 /// Once no thread can run: opens the barrier, or finds the block finished or waiting.
-void Scheduler::settle(Block& block) {
-  const auto all = [&](auto condition) { return std::ranges::all_of(block.warps, condition); };
-  if (!all([](const Warp& warp) { return warp.ready == 0; })) return;
+void Scheduler::settle() {
+  const auto all = [&](auto condition) { return std::ranges::all_of(block_->warps, condition); };
+  if (preempted_ || !all([](const Warp& warp) { return warp.ready == 0; })) return;
   if (all([](const Warp& warp) { return warp.live == 0; })) {
-    block.finished = true;
+    block_->finished = true;
+    for (auto copy = copies_.begin(); copy != copies_.end();) {
+      copy = copy->second.block == block_ ? finish_copy(copy) : std::next(copy);
+    }
   } else if (all([](const Warp& warp) { return warp.at_barrier == warp.live; })) {
-    for (Warp& warp : block.warps) warp.ready = std::exchange(warp.at_barrier, 0);
+    open_barrier();
   } else {
-    block.waiting = true;
+    block_->waiting = true;
   }
 }
 
 void Scheduler::suspend(LaneMask Warp::* reason) {
   const LaneMask lane = LaneMask{1} << lane_;
+  warp_threads_[lane_].site = state_.site;
   warp_->ready &= ~lane;
   warp_->*reason |= lane;
   caller_ = std::move(caller_).resume();
 }
 
-/// The last lane to arrive computes every lane's result. A member that never arrives, because it
-/// has left the kernel or does not exist, shows as a deadlock.
-template <class Complete>
-std::uint64_t Scheduler::collective(LaneMask members, Complete complete) {
-  const Thread& thread = warp_threads_[lane_];
-  if (((warp_->at_collective | LaneMask{1} << lane_) & members) != members) {
-    suspend(&Warp::at_collective);
-  } else {
-    complete();
-    warp_->at_collective &= ~members;
-    warp_->ready |= members;
-  }
-  return thread.result;
+void Scheduler::halt() { suspend(&Warp::ready); }
+
+void Scheduler::offer_turn() {
+  preempted_ = true;
+  suspend(&Warp::ready);
 }
 
-unsigned Scheduler::shuffle(LaneMask members, unsigned word, int source) {
-  warp_threads_[lane_].word = word;
-  warp_threads_[lane_].source = source;
-  return static_cast<unsigned>(collective(members, [&] {
-    for_each_lane(members, [&](int lane) {
-      Thread& thread = warp_threads_[lane];
-      const bool present =
-          thread.source >= 0 && thread.source < 64 && (members >> thread.source & 1U) != 0;
-      thread.result = present ? warp_threads_[thread.source].word : missing_lane;
-    });
-  }));
-}
-
-Scheduler::LaneMask Scheduler::ballot(LaneMask members, bool vote) {
-  warp_threads_[lane_].word = vote ? 1 : 0;
-  return collective(members, [&] {
-    LaneMask votes = 0;
-    for_each_lane(members, [&](int lane) { votes |= LaneMask{warp_threads_[lane].word} << lane; });
-    for_each_lane(members, [&](int lane) { warp_threads_[lane].result = votes; });
-  });
-}
-
-void Scheduler::yield(abi::SimYield reason) {
-  if (reason == abi::SimYield::until_written) {
-    suspend(&Warp::asleep);
+void Scheduler::after_atomic(const void* address, std::uint64_t value, bool writes) {
+  Thread& thread = warp_threads_[lane_];
+  const std::uint64_t access =
+      reinterpret_cast<std::uintptr_t>(address) ^ value * 0x9e3779b97f4a7c15;
+  if (access == thread.anchor) {
+    thread.others = 0;
+    if (++thread.repeats % 8 == 0) back_off();
     return;
   }
-  // Reads come a warp at a time, so each is less likely to end the turn.
-  const bool writes = reason == abi::SimYield::before_write;
-  if (random_() % (writes ? 2 : 256) == 0) {
-    preempted_ = true;
-    suspend(&Warp::ready);
+  if (++thread.others % 16 == 0) thread.anchor = access;
+  if (writes) {
+    ++writes_;
+    idle_rounds_ = idle_wakeups_ = 0;
   }
-  if (writes) ++writes_;
+  if (!random_) {
+    // A loop that polls a changing value, or many, must let the others run too.
+    if (thread.others % 1024 == 0) back_off();
+  } else if (chance() % (writes ? 2 : 256) == 0) {
+    // Reads come a warp at a time, so each is less likely to end the turn.
+    offer_turn();
+  }
+}
+
+void Scheduler::back_off() { suspend(&Warp::asleep); }
+
+void Scheduler::reached(const char* path) {
+  if (lane_ == 0) ++reached_[path];
 }
 
 }  // namespace primjit::detail::sim

@@ -14,6 +14,7 @@
 #include <unistd.h>
 #include <clang/Basic/Version.inc>
 
+#include "runtime/compilers/llvm/simulate.hpp"
 #include "support/fail.hpp"
 #include "support/posix.hpp"
 
@@ -33,9 +34,9 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_of(const Recipe& recipe) {
   return files;
 }
 
-std::string emit_object(const Recipe& recipe) {
-  std::vector<const char*> arguments{"-x",  "c++",      "-nostdsysteminc", "-nobuiltininc",
-                                     "-I.", source_name};
+std::string emit_object(const Recipe& recipe, std::uint64_t& shared_bytes) {
+  std::vector<const char*> arguments{"-x",         "c++", "-nostdsysteminc", "-nobuiltininc",
+                                     "-fdeclspec", "-I.", source_name};
   for (const std::string& flag : recipe.flags) arguments.push_back(flag.c_str());
 
   std::string log;
@@ -52,6 +53,8 @@ std::string emit_object(const Recipe& recipe) {
     instance.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
     instance.createFileManager(files_of(recipe));
     instance.setOutputStream(std::make_unique<llvm::raw_svector_ostream>(object));
+    instance.getCodeGenOpts().PassBuilderCallbacks.emplace_back(
+        [&](llvm::PassBuilder& builder) { add_simulation_passes(builder, shared_bytes); });
     clang::EmitObjAction action;
     compiled = instance.ExecuteAction(action);
   }
@@ -72,8 +75,7 @@ std::vector<KernelInfo> inspect(const std::string& object) {
     const std::string name = llvm::cantFail(symbol.getName()).str();
     const std::uint32_t flags = llvm::cantFail(symbol.getFlags());
     if ((flags & SymbolRef::SF_Undefined) != 0) {
-      const bool from_linker = name.ends_with("_pj_shared") || name == "_GLOBAL_OFFSET_TABLE_";
-      if (!from_linker && dlsym(c_library, name.c_str()) == nullptr &&
+      if (name != "_GLOBAL_OFFSET_TABLE_" && dlsym(c_library, name.c_str()) == nullptr &&
           dlsym(arithmetic, name.c_str()) == nullptr) {
         fail(ErrorCode::compile_failed, "error: {} is used but never defined",
              llvm::demangle(name));
@@ -119,8 +121,12 @@ class Llvm final : public Compiler {
   }
 
   CompiledCode compile(const Recipe& recipe) override {
-    const std::string object = emit_object(recipe);
+    std::uint64_t shared_bytes = 0;
+    const std::string object = emit_object(recipe, shared_bytes);
     std::vector<KernelInfo> kernels = inspect(object);
+    for (KernelInfo& kernel : kernels) {
+      kernel.shared_bytes = static_cast<int>(std::min<std::uint64_t>(shared_bytes, INT_MAX));
+    }
     return {.code = link(object),
             .compiler = "Clang " CLANG_VERSION_STRING,
             .kernels = std::move(kernels)};

@@ -1,0 +1,358 @@
+#include "runtime/compilers/llvm/simulate.hpp"
+
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/MemoryBuiltins.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/ReplaceConstant.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/JSON.h>
+#include <llvm/Transforms/IPO/AlwaysInliner.h>
+#include <llvm/Transforms/IPO/GlobalDCE.h>
+#include <llvm/Transforms/Scalar/SROA.h>
+#include <llvm/Transforms/Utils/Mem2Reg.h>
+
+#include "templates/abi/sim.cuh"
+
+namespace primjit::detail {
+namespace {
+
+using namespace llvm;
+using abi::SimAccess;
+
+/// The module's instructions as they are now, without those of the hooks.
+std::vector<Instruction*> instructions_of(Module& module) {
+  std::vector<Instruction*> all;
+  for (Function& function : module) {
+    if (function.getName().starts_with("pj_on_")) continue;
+    for (Instruction& instruction : instructions(function)) all.push_back(&instruction);
+  }
+  return all;
+}
+
+bool calls(const Value* value, StringRef name) {
+  const auto* const call = dyn_cast<CallInst>(value);
+  return call != nullptr && call->getCalledOperand()->getName().starts_with(name);
+}
+
+class Simulation {
+ public:
+  Simulation(Module& module, ModuleAnalysisManager& analyses)
+      : module_(module), analyses_(analyses), at_(module.getContext()) {}
+
+  /// Returns the size of the shared variables.
+  std::uint64_t run() {
+    export_launch_bound();
+    keep_what_is_exported();
+    apply(AlwaysInlinerPass());
+    apply(GlobalDCEPass());
+    const std::uint64_t shared_bytes = place_shared_variables();
+    if (checking_) {
+      // Copies go first: once split up, a struct's padding would look like a member.
+      apply(createModuleToFunctionPassAdaptor(PromotePass()));
+      for (Instruction* instruction : instructions_of(module_)) watch_copy(*instruction);
+    }
+    apply(createModuleToFunctionPassAdaptor(SROAPass(SROAOptions::PreserveCFG)));
+    if (checking_) watch_loops();
+    for (Instruction* instruction : instructions_of(module_)) {
+      if (checking_) watch(*instruction);
+      offer_switch(*instruction);
+      if (calls(instruction, "pj_site")) {
+        replace(*instruction, site(*instruction));
+      } else if (checking_ && calls(instruction, "__ubsan_handle_out_of_bounds")) {
+        at_.SetInsertPoint(instruction);
+        replace(*instruction,
+                call_hook("pj_on_subscript", {site(*instruction), instruction->getOperand(0),
+                                              instruction->getOperand(1)}));
+      }
+    }
+    if (checking_) export_description();
+    return shared_bytes;
+  }
+
+ private:
+  template <class Pass>
+  void apply(Pass pass) {
+    analyses_.invalidate(module_, PreservedAnalyses::none());
+    pass.run(module_, analyses_);
+  }
+
+  static void replace(Instruction& instruction, Value* value) {
+    instruction.replaceAllUsesWith(value);
+    instruction.eraseFromParent();
+  }
+
+  /// `__launch_bounds__` is an annotation: the function, three words, and its arguments.
+  void export_launch_bound() {
+    GlobalVariable* const notes = module_.getGlobalVariable("llvm.global.annotations");
+    const GlobalVariable* const entry = module_.getGlobalVariable("pj_entry");
+    if (notes == nullptr || entry == nullptr) return;
+    for (const Use& item : notes->getInitializer()->operands()) {
+      const auto* const note = cast<Constant>(item.get());
+      StringRef text;
+      if (note->getOperand(0) == entry->getInitializer() &&
+          getConstantStringInfo(note->getOperand(1), text) && text == "pj_max_threads") {
+        module_.getGlobalVariable(text)->setInitializer(
+            cast<GlobalVariable>(note->getOperand(4))->getInitializer()->getAggregateElement(0U));
+      }
+    }
+    notes->eraseFromParent();
+  }
+
+  /// The source's other kernels go, and their shared variables with them. For checking everything
+  /// is inlined, which gives each access the line in the user's text that led to it.
+  void keep_what_is_exported() {
+    for (GlobalObject& object : module_.global_objects()) {
+      if (object.isDeclaration() || !object.hasHiddenVisibility()) continue;
+      object.setComdat(nullptr);
+      object.setLinkage(GlobalValue::InternalLinkage);
+    }
+    for (Function& function : module_) {
+      // C++ would have a thread-local from elsewhere initialised by this function, if it exists.
+      if (function.getName().starts_with("_ZTH") && function.isDeclaration()) {
+        ReturnInst::Create(at_.getContext(), BasicBlock::Create(at_.getContext(), "", &function));
+        function.setLinkage(GlobalValue::InternalLinkage);
+      }
+      if (checking_ && !function.isDeclaration()) {
+        function.removeFnAttr(Attribute::NoInline);
+        function.addFnAttr(Attribute::AlwaysInline);
+      }
+    }
+  }
+
+  /// All thread-local variables but `pj_sim` are shared ones, and the undefined ones dynamic.
+  std::uint64_t place_shared_variables() {
+    std::uint64_t used = 0;
+    for (GlobalVariable& variable : make_early_inc_range(module_.globals())) {
+      if (!variable.isThreadLocal() || &variable == state_) continue;
+      const std::string name = demangle(variable.getName());
+      Constant* address = nullptr;
+      std::uint64_t below = 0;
+      if (StringRef(name).starts_with("guard variable") || name == "__tls_guard") {
+        // As on a GPU, no constructor runs: the guard says that it has.
+        address = at_.CreateGlobalString("\1", "", 0, &module_);
+      } else if (!variable.isDeclaration()) {
+        const std::uint64_t bytes = layout().getTypeAllocSize(variable.getValueType());
+        below = used = alignTo(used + bytes, variable.getAlign().valueOrOne());
+        variables_.push_back(json::Object{{"name", name.substr(name.rfind(':') + 1)},
+                                          {"bytes", bytes},
+                                          {"below", below},
+                                          {"item_bytes", item_bytes(variable.getValueType())}});
+      }
+      if (checking_ && address == nullptr) {
+        address = ConstantExpr::getIntToPtr(
+            at_.getInt64(abi::sim_region_address(variable.isDeclaration() ? 0 : variables_.size())),
+            at_.getPtrTy());
+      }
+      relocate(variable, address, below);
+    }
+    return used;
+  }
+
+  std::uint64_t item_bytes(llvm::Type* type) const {
+    while (type->isArrayTy()) type = type->getArrayElementType();
+    return layout().getTypeAllocSize(type);
+  }
+
+  /// To `address`, or else to so far below the running block's `SimState::shared`.
+  void relocate(GlobalVariable& variable, Constant* address, std::uint64_t below) {
+    convertUsersOfConstantsToInstructions({&variable});
+    for (Use& use : make_early_inc_range(variable.uses())) {
+      auto* const user = dyn_cast<Instruction>(use.getUser());
+      if (user == nullptr) continue;
+      Value* place = address;
+      if (place == nullptr) {
+        static_assert(offsetof(abi::SimState, shared) == 0);
+        const auto* const merge = dyn_cast<PHINode>(user);
+        at_.SetInsertPoint(merge != nullptr ? merge->getIncomingBlock(use)->getTerminator() : user);
+        Value* const state = at_.CreateLoad(at_.getPtrTy(), at_.CreateThreadLocalAddress(state_));
+        place = at_.CreatePtrAdd(at_.CreateLoad(at_.getPtrTy(), state), at_.getInt64(-below));
+      }
+      if (calls(user, "llvm.threadlocal.address")) {
+        replace(*user, place);
+      } else {
+        use.set(place);
+      }
+    }
+  }
+
+  /// A new number for `instruction`. For checking, the table has its innermost line in the user's
+  /// text and its innermost in our algorithms; either may be empty.
+  Value* site(const Instruction& instruction) {
+    std::array<std::string, 2> lines;
+    for (const DILocation* place = instruction.getDebugLoc(); place != nullptr && lines[0].empty();
+         place = place->getInlinedAt()) {
+      StringRef file = place->getFilename();
+      file.consume_front("./");
+      if (file == "request.cu" || file == "name" || file.starts_with("primjit/platform/") ||
+          file.starts_with("primjit/lang/") || place->getLine() == 0) {
+        continue;
+      }
+      std::string& line = lines[file.starts_with("primjit/") ? 1 : 0];
+      if (line.empty()) line = (file + ":" + Twine(place->getLine())).str();
+    }
+    sites_.push_back(json::Array{json::fixUTF8(lines[0]), lines[1]});
+    return at_.getInt32(static_cast<std::uint32_t>(sites_.size() - 1));
+  }
+
+  CallInst* call_hook(StringRef name, ArrayRef<Value*> arguments) {
+    Function* const hook = module_.getFunction(name);
+    CallInst* const call = at_.CreateCall(hook, arguments);
+    call->setAttributes(hook->getAttributes().removeFnAttributes(at_.getContext()));
+    // A call that can be inlined must have a place.
+    if (DISubprogram* const scope = call->getFunction()->getSubprogram();
+        scope != nullptr && !call->getDebugLoc()) {
+      call->setDebugLoc(DILocation::get(at_.getContext(), 0, 0, scope));
+    }
+    return call;
+  }
+
+  Value* as_word(Value* value) {
+    llvm::Type* const type = value->getType();
+    if (type->isStructTy()) return as_word(at_.CreateExtractValue(value, 0));
+    if (type->isPointerTy()) return at_.CreatePtrToInt(value, at_.getInt64Ty());
+    if (!type->isSingleValueType()) return at_.getInt64(0);
+    const auto bits = static_cast<unsigned>(layout().getTypeSizeInBits(type));
+    return at_.CreateZExtOrTrunc(at_.CreateBitCast(value, at_.getIntNTy(bits)), at_.getInt64Ty());
+  }
+
+  /// Atomic and volatile accesses are where threads talk, and so where another gets a turn.
+  void offer_switch(Instruction& access) {
+    if (isa<FenceInst, CallInst>(access) || !(access.isAtomic() || access.isVolatile())) return;
+    const bool stores = isa<StoreInst>(access);
+    at_.SetInsertPoint(access.getNextNode());
+    at_.SetCurrentDebugLocation(access.getDebugLoc());
+    call_hook("pj_on_atomic", {site(access), access.getOperand(stores ? 1 : 0),
+                               as_word(stores ? access.getOperand(0) : &access),
+                               at_.getInt1(!isa<LoadInst>(access))});
+  }
+
+  /// Whether `pointer` leads from `pj_sim` into the simulator.
+  bool is_simulators(const Value* pointer) const {
+    const Value* base = getUnderlyingObject(pointer, 0);
+    while (const auto* const load = dyn_cast<LoadInst>(base)) {
+      base = getUnderlyingObject(load->getPointerOperand(), 0);
+    }
+    return base == state_ ||
+           (calls(base, "llvm.threadlocal.address") && cast<User>(base)->getOperand(0) == state_);
+  }
+
+  void watch_pointer(Use& pointer, Value* bytes, MaybeAlign alignment, SimAccess kind) {
+    auto& access = *cast<Instruction>(pointer.getUser());
+    Value* const base = getUnderlyingObject(pointer.get(), 0);
+    if (calls(base, "pj_on_access") || is_simulators(base)) return;
+    at_.SetInsertPoint(&access);
+    bytes = at_.CreateZExtOrTrunc(bytes, at_.getInt64Ty());
+    std::uint64_t size = 0;
+    if (!isa<AllocaInst, GlobalVariable>(base) || !getObjectSize(base, size, layout(), nullptr)) {
+      pointer.set(call_hook("pj_on_access",
+                            {site(access), pointer.get(), bytes,
+                             at_.getInt32(static_cast<unsigned>(alignment.valueOrOne().value())),
+                             at_.getInt32(static_cast<unsigned>(kind))}));
+    } else if (pointer->stripInBoundsConstantOffsets() != base || !isa<Constant>(bytes)) {
+      call_hook("pj_on_offset", {site(access), at_.CreateSub(as_word(pointer.get()), as_word(base)),
+                                 bytes, at_.getInt64(size)});
+    }
+  }
+
+  void watch_copy(Instruction& instruction) {
+    if (auto* const copy = dyn_cast<MemTransferInst>(&instruction)) {
+      watch_pointer(copy->getRawSourceUse(), copy->getLength(), copy->getSourceAlign(),
+                    SimAccess::read);
+    }
+    if (auto* const fill = dyn_cast<MemIntrinsic>(&instruction)) {
+      watch_pointer(fill->getRawDestUse(), fill->getLength(), fill->getDestAlign(),
+                    SimAccess::write);
+    }
+  }
+
+  void watch(Instruction& instruction) {
+    const auto watch_operand = [&](unsigned operand, llvm::Type* type, MaybeAlign alignment,
+                                   SimAccess kind) {
+      watch_pointer(instruction.getOperandUse(operand),
+                    at_.getInt64(layout().getTypeStoreSize(type)), alignment, kind);
+    };
+    at_.SetInsertPoint(&instruction);
+    if (auto* const load = dyn_cast<LoadInst>(&instruction)) {
+      watch_operand(0, load->getType(), load->getAlign(),
+                    load->isSimple() ? SimAccess::read : SimAccess::atomic_read);
+    } else if (auto* const store = dyn_cast<StoreInst>(&instruction)) {
+      watch_operand(1, store->getValueOperand()->getType(), store->getAlign(),
+                    store->isAtomic()     ? SimAccess::atomic_write
+                    : store->isVolatile() ? SimAccess::volatile_write
+                                          : SimAccess::write);
+    } else if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction)) {
+      llvm::Type* const type = instruction.getOperand(1)->getType();
+      watch_operand(0, type, Align(layout().getTypeStoreSize(type)), SimAccess::atomic_write);
+    } else if (isa<FenceInst>(instruction)) {
+      call_hook("pj_on_fence", {});
+    } else if (instruction.isIntDivRem() && instruction.getType()->isIntegerTy()) {
+      call_hook("pj_on_division", {site(instruction), at_.CreateIsNull(instruction.getOperand(1))});
+    } else if (auto* const call = dyn_cast<CallInst>(&instruction)) {
+      for (unsigned k = 0; k < call->arg_size(); ++k) {
+        if (call->isByValArgument(k)) {
+          watch_operand(k, call->getParamByValType(k), {}, SimAccess::read);
+        }
+      }
+    }
+  }
+
+  void watch_loops() {
+    for (Function& function : module_) {
+      if (function.isDeclaration()) continue;
+      // Or a loop without effects, which C++ lets end, would not show as endless.
+      function.removeFnAttr(Attribute::MustProgress);
+      SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> edges;
+      FindFunctionBackedges(function, edges);
+      for (const auto& [from, to] : edges) {
+        auto* const jump = const_cast<Instruction*>(from->getTerminator());
+        jump->setMetadata(LLVMContext::MD_loop, nullptr);
+        at_.SetInsertPoint(jump);
+        call_hook("pj_on_loop", {site(*jump)});
+      }
+    }
+  }
+
+  void export_description() {
+    std::string text;
+    raw_string_ostream(text) << json::Value(
+        json::Object{{"variables", std::move(variables_)}, {"sites", std::move(sites_)}});
+    at_.CreateGlobalString(text, "pj_description", 0, &module_)
+        ->setLinkage(GlobalValue::ExternalLinkage);
+  }
+
+  const DataLayout& layout() const { return module_.getDataLayout(); }
+
+  Module& module_;
+  ModuleAnalysisManager& analyses_;
+  IRBuilder<> at_;
+  GlobalVariable* state_ = module_.getNamedGlobal("pj_sim");
+  bool checking_ = module_.getFunction("pj_on_access") != nullptr;
+  json::Array variables_;
+  json::Array sites_;
+};
+
+struct SimulationPass : PassInfoMixin<SimulationPass> {
+  std::uint64_t* shared_bytes;
+
+  PreservedAnalyses run(Module& module, ModuleAnalysisManager& analyses) const {
+    if (module.getNamedGlobal("pj_sim") == nullptr) return PreservedAnalyses::all();
+    *shared_bytes = Simulation(module, analyses).run();
+    return PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }
+};
+
+}  // namespace
+
+void add_simulation_passes(llvm::PassBuilder& builder, std::uint64_t& shared_bytes) {
+  builder.registerPipelineStartEPCallback([&](ModulePassManager& passes, OptimizationLevel) {
+    passes.addPass(SimulationPass{{}, &shared_bytes});
+  });
+}
+
+}  // namespace primjit::detail

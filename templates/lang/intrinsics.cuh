@@ -1,0 +1,121 @@
+// CUDA's everyday integer, conversion and math intrinsics, for the compilers that lack them. The
+// fast math functions are the exact ones here.
+#pragma once
+
+#include <primjit/lang/cmath.cuh>
+
+PJ_INLINE int __popc(u32 x) { return __builtin_popcount(x); }
+PJ_INLINE int __popcll(u64 x) { return __builtin_popcountl(x); }
+PJ_INLINE int __clz(u32 x) { return x == 0 ? 32 : __builtin_clz(x); }
+PJ_INLINE int __clzll(u64 x) { return x == 0 ? 64 : __builtin_clzl(x); }
+PJ_INLINE int __ffs(u32 x) { return __builtin_ffs(static_cast<i32>(x)); }
+PJ_INLINE int __ffsll(u64 x) { return __builtin_ffsl(static_cast<i64>(x)); }
+PJ_INLINE u32 __brev(u32 x) { return __builtin_bitreverse32(x); }
+PJ_INLINE unsigned long long __brevll(u64 x) { return __builtin_bitreverse64(x); }
+
+PJ_INLINE i32 __mulhi(i32 x, i32 y) { return static_cast<i32>(i64{x} * y >> 32); }
+PJ_INLINE u32 __umulhi(u32 x, u32 y) { return u64{x} * y >> 32; }
+PJ_INLINE long long __mul64hi(i64 x, i64 y) { return static_cast<i64>(__int128_t{x} * y >> 64); }
+PJ_INLINE unsigned long long __umul64hi(u64 x, u64 y) { return __uint128_t{x} * y >> 64; }
+PJ_INLINE i32 __mul24(i32 x, i32 y) { return static_cast<i32>(i64{x << 8 >> 8} * (y << 8 >> 8)); }
+PJ_INLINE u32 __umul24(u32 x, u32 y) { return (x & 0xffffffU) * (y & 0xffffffU); }
+PJ_INLINE u32 __funnelshift_l(u32 low, u32 high, u32 bits) {
+  return (u64{high} << 32 | low) << bits % 32 >> 32;
+}
+PJ_INLINE u32 __funnelshift_r(u32 low, u32 high, u32 bits) {
+  return (u64{high} << 32 | low) >> bits % 32;
+}
+PJ_INLINE u32 __byte_perm(u32 low, u32 high, u32 picks) {
+  u32 result = 0;
+  for (int k = 0; k < 4; ++k) {
+    result |= ((u64{high} << 32 | low) >> 8 * (picks >> 4 * k & 7U) & 0xffU) << 8 * k;
+  }
+  return result;
+}
+
+PJ_INLINE i32 __float_as_int(f32 x) { return primjit::bit_cast<i32>(x); }
+PJ_INLINE u32 __float_as_uint(f32 x) { return primjit::bit_cast<u32>(x); }
+PJ_INLINE f32 __int_as_float(i32 x) { return primjit::bit_cast<f32>(x); }
+PJ_INLINE f32 __uint_as_float(u32 x) { return primjit::bit_cast<f32>(x); }
+PJ_INLINE long long __double_as_longlong(f64 x) { return primjit::bit_cast<i64>(x); }
+PJ_INLINE f64 __longlong_as_double(i64 x) { return primjit::bit_cast<f64>(x); }
+
+namespace primjit {
+
+/// As a GPU converts: to the nearest value in range, and NaN to 0.
+template <class To>
+PJ_INLINE To saturate(f64 whole) {
+  constexpr f64 least = is_same<To, u32> ? 0.0 : -0x1p31;
+  return whole == whole ? static_cast<To>(fmin(fmax(whole, least), least + (0x1p32 - 1))) : 0;
+}
+
+}  // namespace primjit
+
+#define PJ_TO_INTEGER(name, From, To)                                            \
+  PJ_INLINE To __##name##_rn(From x) { return primjit::saturate<To>(rint(x)); }  \
+  PJ_INLINE To __##name##_rz(From x) { return primjit::saturate<To>(trunc(x)); } \
+  PJ_INLINE To __##name##_ru(From x) { return primjit::saturate<To>(ceil(x)); }  \
+  PJ_INLINE To __##name##_rd(From x) { return primjit::saturate<To>(floor(x)); }
+PJ_TO_INTEGER(float2int, f32, i32)
+PJ_TO_INTEGER(float2uint, f32, u32)
+PJ_TO_INTEGER(double2int, f64, i32)
+#undef PJ_TO_INTEGER
+PJ_INLINE f32 __int2float_rn(i32 x) { return static_cast<f32>(x); }
+PJ_INLINE f32 __uint2float_rn(u32 x) { return static_cast<f32>(x); }
+PJ_INLINE f32 __double2float_rn(f64 x) { return static_cast<f32>(x); }
+
+// Never fused with a neighbour: the empty assembly hides where the value came from.
+#ifdef __AMDGCN__
+#define PJ_REGISTER "+v"
+#else
+#define PJ_REGISTER "+r"
+#endif
+#define PJ_ROUNDED(name, T, op)    \
+  PJ_INLINE T name(T x, T y) {     \
+    asm("" : PJ_REGISTER(x));      \
+    asm("" : PJ_REGISTER(y));      \
+    T result = x op y;             \
+    asm("" : PJ_REGISTER(result)); \
+    return result;                 \
+  }
+PJ_ROUNDED(__fadd_rn, f32, +)
+PJ_ROUNDED(__fsub_rn, f32, -)
+PJ_ROUNDED(__fmul_rn, f32, *)
+PJ_ROUNDED(__dadd_rn, f64, +)
+PJ_ROUNDED(__dsub_rn, f64, -)
+PJ_ROUNDED(__dmul_rn, f64, *)
+#undef PJ_ROUNDED
+#undef PJ_REGISTER
+
+PJ_INLINE f32 __fmaf_rn(f32 x, f32 y, f32 z) { return fma(x, y, z); }
+PJ_INLINE f64 __fma_rn(f64 x, f64 y, f64 z) { return fma(x, y, z); }
+PJ_INLINE f32 __fdiv_rn(f32 x, f32 y) { return x / y; }
+PJ_INLINE f32 __fdividef(f32 x, f32 y) { return x / y; }
+PJ_INLINE f32 fdividef(f32 x, f32 y) { return x / y; }
+PJ_INLINE f32 __frcp_rn(f32 x) { return 1 / x; }
+PJ_INLINE f32 __fsqrt_rn(f32 x) { return sqrt(x); }
+PJ_INLINE f32 __frsqrt_rn(f32 x) { return static_cast<f32>(rsqrt(f64{x})); }
+PJ_INLINE f32 __saturatef(f32 x) { return fmin(fmax(x, 0.0F), 1.0F); }
+
+PJ_INLINE f32 exp10f(f32 x) { return pow(10.0F, x); }
+PJ_INLINE f64 exp10(f64 x) { return pow(10.0, x); }
+PJ_INLINE void sincosf(f32 x, f32* sine, f32* cosine) { *sine = sin(x), *cosine = cos(x); }
+PJ_INLINE void sincos(f64 x, f64* sine, f64* cosine) { *sine = sin(x), *cosine = cos(x); }
+PJ_INLINE f32 normcdff(f32 x) { return erfc(x * -0.70710678F) / 2; }
+PJ_INLINE f64 normcdf(f64 x) { return erfc(x * -M_SQRT1_2) / 2; }
+
+PJ_INLINE f32 __expf(f32 x) { return exp(x); }
+PJ_INLINE f32 __exp10f(f32 x) { return exp10f(x); }
+PJ_INLINE f32 __logf(f32 x) { return log(x); }
+PJ_INLINE f32 __log2f(f32 x) { return log2(x); }
+PJ_INLINE f32 __log10f(f32 x) { return log10(x); }
+PJ_INLINE f32 __powf(f32 x, f32 y) { return pow(x, y); }
+PJ_INLINE f32 __sinf(f32 x) { return sin(x); }
+PJ_INLINE f32 __cosf(f32 x) { return cos(x); }
+PJ_INLINE f32 __tanf(f32 x) { return tan(x); }
+PJ_INLINE void __sincosf(f32 x, f32* sine, f32* cosine) { sincosf(x, sine, cosine); }
+
+template <class T>
+PJ_INLINE T __ldg(const T* from) {
+  return *from;
+}

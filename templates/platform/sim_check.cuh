@@ -1,0 +1,49 @@
+// The calls that the compiler inserts into a kernel for `primjit check`.
+#pragma once
+
+PJ_HOOK void* pj_on_access(u32 site, void* address, u64 bytes, u32 alignment,
+                           primjit::abi::SimAccess kind) {
+  pj_sim->site = site;
+  return pj_sim->monitor->access(address, bytes, alignment, kind);
+}
+
+PJ_HOOK void pj_on_fence() { pj_sim->monitor->fence(); }
+
+PJ_HOOK void pj_on_loop(u32 site) {
+  if (--pj_sim->fuel >= 0) return;
+  pj_sim->site = site;
+  pj_sim->monitor->tick();
+}
+
+/// For an array of the thread's own or a global variable, whose size the compiler knows.
+PJ_HOOK void pj_on_offset(u32 site, u64 offset, u64 bytes, u64 size) {
+  if (bytes <= size && offset <= size - bytes) return;
+  pj_sim->site = site;
+  pj_sim->simulator->trap(primjit::abi::SimTrap::overrun, "");
+}
+
+PJ_HOOK void pj_on_division(u32 site, bool by_zero) {
+  if (!by_zero) return;
+  pj_sim->site = site;
+  pj_sim->simulator->trap(primjit::abi::SimTrap::division, "");
+}
+
+/// What `-fsanitize=array-bounds` hands to its handler.
+struct pj_Subscript {
+  struct Type {
+    u16 kind;
+    /// For an integer, twice the logarithm of its bits, plus one if it has a sign.
+    u16 info;
+    char name;
+  };
+  const char* file;
+  u32 line, column;
+  const Type* array;
+  const Type* index;
+};
+
+PJ_HOOK void pj_on_subscript(u32 site, const pj_Subscript* subscript, u64 index) {
+  const int spare = (subscript->index->info & 1U) != 0 ? 64 - (1 << subscript->index->info / 2) : 0;
+  pj_sim->site = site;
+  pj_sim->monitor->bad_index(&subscript->array->name, static_cast<i64>(index << spare) >> spare);
+}
