@@ -17,6 +17,7 @@ target_link_libraries(primjit-statics PRIVATE primjit_options primjit::primjit)
 
 add_executable(primjit-tests
   cli/commands.cpp cli/deployment.cpp conformance/gpu_compiles.cpp conformance/mutations.cpp
+  conformance/examples.cpp
   faults/cache.cpp faults/housekeeping.cpp faults/machine.cpp faults/processes.cpp faults/remote.cpp
   faults/threads.cpp faults/workers.cpp unit/arguments.cpp unit/compilers.cpp unit/formats.cpp
   unit/properties.cpp unit/requests.cpp unit/types.cpp)
@@ -26,7 +27,7 @@ add_dependencies(primjit-tests primjit-cli primjit-fault-shim)
 
 # The label `quick` marks the subset for the inner loop.
 set(quick_suites arguments cache cli deployment formats housekeeping properties requests threads types)
-set(suites ${quick_suites} bench compilers "gpu compiles" machine mutations processes remote workers)
+set(suites ${quick_suites} bench compilers examples "gpu compiles" machine mutations processes remote workers)
 foreach(suite IN LISTS suites)
   add_test(NAME "${suite}" COMMAND primjit-tests "--test-suite=${suite}")
   set_tests_properties("${suite}" PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 "
