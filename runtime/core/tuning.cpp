@@ -30,7 +30,7 @@ int widest_bytes(const std::vector<Variable>& arrays) {
   return widest;
 }
 
-/// As `thread::chunk_items`.
+/// As `detail::chunk_items`.
 int chunk_items(int item_bytes, int items) {
   int count = 1;
   while (2 * count * item_bytes <= word_bytes && items % (2 * count) == 0) count *= 2;

@@ -1,7 +1,7 @@
 // How the blocks of a CPU kernel divide the indices, and read ahead in them.
 #pragma once
 
-#include <primjit/thread/job.cuh>
+#include <primjit/job/job.cuh>
 
 namespace primjit::cpu {
 

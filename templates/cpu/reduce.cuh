@@ -2,7 +2,7 @@
 #pragma once
 
 #include <primjit/cpu/range.cuh>
-#include <primjit/thread/tile_states.cuh>
+#include <primjit/job/tile_states.cuh>
 
 namespace primjit::cpu {
 
@@ -55,8 +55,8 @@ PJ_INLINE void reduce(const Job& job, const Scalar<typename Job::Value>& init,
 
   Value total = cpu::fold(job, range.begin, range.end);
   if (range.blocks > 1) {
-    const thread::TileStates<Value> states(job.launch.scratch);
-    states.post(block.index, thread::TileStatus::aggregate, total);
+    const TileStates<Value> states(job.launch.scratch);
+    states.post(block.index, TileStatus::aggregate, total);
     if (states.take_ticket() != range.blocks - 1) return;
     total = states.await(0);
     for (i64 b = 1; b < range.blocks; ++b) total = job.op(total, states.await(b));

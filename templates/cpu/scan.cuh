@@ -6,14 +6,14 @@
 #include <primjit/cpu/range.cuh>
 #include <primjit/cpu/store.cuh>
 #include <primjit/cpu/vector_scan.cuh>
-#include <primjit/thread/tile_states.cuh>
+#include <primjit/job/tile_states.cuh>
 
 namespace primjit::cpu {
 
 template <class Job>
 PJ_INLINE void scan(const Job& job, const Scalar<typename Job::Value>& init, platform::Block) {
   using Value = typename Job::Value;
-  const thread::TileStates<Value> states(job.launch.scratch);
+  const TileStates<Value> states(job.launch.scratch);
   const bool alone = job.launch.scratch == nullptr;
 
   // With tickets, a tile only waits for tiles that are running.
@@ -44,7 +44,7 @@ PJ_INLINE void scan(const Job& job, const Scalar<typename Job::Value>& init, pla
   const bool seeded = turn > 0 || job.launch.init_use == abi::InitUse::always;
   const Value prefix = turn > 0 ? states.await(turn - 1) : init.get();
   if (!alone) {
-    states.post(turn, thread::TileStatus::prefix, seeded ? job.op(prefix, total) : total);
+    states.post(turn, TileStatus::prefix, seeded ? job.op(prefix, total) : total);
   }
 
   // The stores go forwards through memory in either direction.

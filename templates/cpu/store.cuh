@@ -1,7 +1,7 @@
 // Stores a run of results.
 #pragma once
 
-#include <primjit/thread/job.cuh>
+#include <primjit/job/job.cuh>
 
 namespace primjit::cpu {
 

@@ -1,7 +1,7 @@
 // Scans with a built-in operator, eight items at a time. No compiler finds this by itself.
 #pragma once
 
-#include <primjit/thread/job.cuh>
+#include <primjit/job/job.cuh>
 
 namespace primjit::cpu {
 

@@ -2,8 +2,8 @@
 // have posted, without waiting for each of them to do the same.
 #pragma once
 
-#include <primjit/thread/tile_states.cuh>
-#include <primjit/warp/collectives.cuh>
+#include <primjit/job/tile_states.cuh>
+#include <primjit/warp/reduce.cuh>
 
 namespace primjit::device {
 
@@ -11,22 +11,23 @@ namespace primjit::device {
 template <class Job>
 class LookBack {
   using Value = typename Job::Value;
-  using W = warp::Warp<Job::threads>;
-  using Status = thread::TileStatus;
+  using W = detail::WarpTeam<warp::max_width>;
+  static constexpr int lanes = lesser(Job::threads, W::size);
+  using Status = TileStatus;
 
  public:
   PJ_INLINE explicit LookBack(const Job& job) : job_(job), states_(job.launch.scratch) {}
 
   /// Posts what is known of `tile`, which is not the first, and returns its prefix in lane 0.
   PJ_INLINE Value resolve(i64 tile, const Value& aggregate) const {
-    if (W::lane() == 0) states_.post(tile, Status::aggregate, aggregate);
+    if (W::rank() == 0) states_.post(tile, Status::aggregate, aggregate);
     Value prefix;
     if constexpr (Job::reproducible) {
       prefix = fold_serially(tile);
     } else {
       prefix = fold_as_found(tile);
     }
-    if (W::lane() == 0) states_.post(tile, Status::prefix, job_.op(prefix, aggregate));
+    if (W::rank() == 0) states_.post(tile, Status::prefix, job_.op(prefix, aggregate));
     return prefix;
   }
 
@@ -45,12 +46,12 @@ class LookBack {
   PJ_INLINE Window read_window(i64 nearest) const {
     Window window{};
     for (;;) {
-      const i64 tile = nearest - W::lane();
+      const i64 tile = nearest - W::rank();
       const Status status = tile >= 0 ? states_.peek(tile, window.value) : Status::empty;
       const auto prefixes = W::ballot(status == Status::prefix);
       window.anchored = prefixes != 0;
-      window.count = window.anchored ? platform::first_lane(prefixes) + 1 : W::max_lanes;
-      if (W::ballot(status == Status::empty && W::lane() < window.count) == 0) break;
+      window.count = window.anchored ? platform::first_lane(prefixes) + 1 : lanes;
+      if (W::ballot(status == Status::empty && W::rank() < window.count) == 0) break;
       PJ_REACHED("look-back: wait");
       platform::back_off<Job::back_off_ns>();
     }
@@ -63,10 +64,10 @@ class LookBack {
   PJ_INLINE Value fold_as_found(i64 tile) const {
     const auto backwards = [&](const Value& a, const Value& b) { return job_.op(b, a); };
     Value prefix{};
-    for (i64 nearest = tile - 1;; nearest -= W::max_lanes) {
+    for (i64 nearest = tile - 1;; nearest -= lanes) {
       const Window window = read_window(nearest);
-      const Value part = warp::reduce<Job::threads>(window.value, window.count, backwards);
-      if (W::lane() == 0) prefix = nearest == tile - 1 ? part : job_.op(part, prefix);
+      const Value part = warp::reduce_to_first<W::size>(window.value, backwards, window.count);
+      if (W::rank() == 0) prefix = nearest == tile - 1 ? part : job_.op(part, prefix);
       if (window.anchored) return prefix;
     }
   }
@@ -76,14 +77,13 @@ class LookBack {
   PJ_INLINE Value fold_serially(i64 tile) const {
     Value prefix{};
     bool anchored = false;
-    for (i64 nearest = tile - 1; nearest < tile;
-         nearest += anchored ? W::max_lanes : -W::max_lanes) {
+    for (i64 nearest = tile - 1; nearest < tile; nearest += anchored ? lanes : -lanes) {
       const Window window = read_window(nearest);
       int lane = window.count - 1;
       if (window.anchored) prefix = W::shuffle(window.value, lane--);
       anchored = anchored || window.anchored;
       if (!anchored) continue;
-      constexpr int copies = warp::unroll_for<Value>(4);
+      constexpr int copies = detail::unroll_for<Value>(4);
 #pragma unroll copies
       for (; lane >= 0; --lane) prefix = job_.op(prefix, W::shuffle(window.value, lane));
     }
@@ -91,7 +91,7 @@ class LookBack {
   }
 
   const Job& job_;
-  thread::TileStates<Value> states_;
+  TileStates<Value> states_;
 };
 
 }  // namespace primjit::device

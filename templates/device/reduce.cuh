@@ -3,9 +3,9 @@
 // the grid, so the result is the same in every run.
 #pragma once
 
-#include <primjit/block/collectives.cuh>
-#include <primjit/block/tile.cuh>
-#include <primjit/thread/tile_states.cuh>
+#include <primjit/block/reduce.cuh>
+#include <primjit/device/tile.cuh>
+#include <primjit/job/tile_states.cuh>
 
 namespace primjit::device {
 
@@ -17,9 +17,8 @@ struct Share {
 };
 
 /// For commutative operators: each thread folds whatever coalesced loads deal it.
-template <class Job>
-PJ_INLINE Share<typename Job::Value> fold_striped(const Job& job, u32 blocks) {
-  using Striped = block::Striped<Job>;
+template <class Job, class Op>
+PJ_INLINE Share<typename Job::Value> fold_striped(const Job& job, u32 blocks, Op op) {
   constexpr i64 capacity = Job::threads * Job::items;
   const i64 begin = platform::block_index() * capacity;
   typename Job::Value total{};
@@ -28,13 +27,9 @@ PJ_INLINE Share<typename Job::Value> fold_striped(const Job& job, u32 blocks) {
   i64 first = begin;
 #pragma unroll 1
   for (; first + capacity <= job.size(); first += blocks * capacity) {
-    Striped striped;
+    Striped<Job> striped;
     striped.load(job, first);
-    auto part = striped.chunk[0].item[0];
-#pragma unroll
-    for (int k = 1; k < Job::items; ++k) {
-      part = job.op(part, striped.chunk[k / Striped::width].item[k % Striped::width]);
-    }
+    const auto part = detail::fold_run<Job::items>(striped.item, op, Job::items);
     total = started ? job.op(total, part) : part;
     started = true;
   }
@@ -50,7 +45,7 @@ PJ_INLINE Share<typename Job::Value> fold_striped(const Job& job, u32 blocks) {
 template <class Job, class Totals, class Op>
 PJ_INLINE Share<typename Job::Value> fold_in_order(const Job& job, u32 blocks, Totals& totals,
                                                    Op op) {
-  using Tile = block::Tile<Job>;
+  using Tile = device::Tile<Job>;
   PJ_SHARED typename Tile::Storage storage;
   const u64 tiles = divide_up<u64>(job.size(), Tile::capacity);
   const u64 b = platform::block_index();
@@ -65,7 +60,7 @@ PJ_INLINE Share<typename Job::Value> fold_in_order(const Job& job, u32 blocks, T
     const i64 first = static_cast<i64>(index) * Tile::capacity;
     const Tile tile(storage, job, first,
                     static_cast<int>(lesser<i64>(job.size() - first, Tile::capacity)));
-    const auto part = block::reduce(totals, tile.fold(), tile.owners(), op);
+    const auto part = block::reduce_to_first(totals, tile.fold(), op, tile.owners());
     if (platform::thread_index() == 0) total = index == begin ? part : op(total, part);
     // A staged tile's own barrier separates two uses of `totals`, except after the last tile.
     if (!Tile::staged || index + 1 == end) platform::barrier();
@@ -76,7 +71,7 @@ PJ_INLINE Share<typename Job::Value> fold_in_order(const Job& job, u32 blocks, T
 /// Gives each thread a contiguous run of the blocks' results.
 template <class Job>
 PJ_INLINE Share<typename Job::Value> fold_blocks(const Job& job, u32 blocks) {
-  const thread::TileStates<typename Job::Value> states(job.launch.scratch);
+  const TileStates<typename Job::Value> states(job.launch.scratch);
   const u32 each = divide_up<u32>(blocks, Job::threads);
   const u32 begin = platform::thread_index() * each;
   typename Job::Value total{};
@@ -91,7 +86,7 @@ PJ_INLINE Share<typename Job::Value> fold_blocks(const Job& job, u32 blocks) {
 template <class Job>
 PJ_INLINE void reduce(const Job& job, const Scalar<typename Job::Value>& init) {
   using Value = typename Job::Value;
-  PJ_SHARED block::WarpTotals<Value, Job::threads> totals;
+  PJ_SHARED block::ReduceScratch<Value, Job::threads> totals;
   PJ_SHARED bool finished_last;
 
   const bool leader = platform::thread_index() == 0;
@@ -106,7 +101,7 @@ PJ_INLINE void reduce(const Job& job, const Scalar<typename Job::Value>& init) {
 
   Share<Value> share;
   if constexpr (Job::commutative) {
-    share = device::fold_striped(job, blocks);
+    share = device::fold_striped(job, blocks, op);
   } else {
     share = device::fold_in_order(job, blocks, totals, op);
   }
@@ -114,14 +109,14 @@ PJ_INLINE void reduce(const Job& job, const Scalar<typename Job::Value>& init) {
   // The last block goes round a second time, so that both levels share one copy of the collective.
 #pragma unroll 1
   for (bool complete = blocks == 1;; complete = true) {
-    const Value total = block::reduce(totals, share.value, share.owners, op);
+    const Value total = block::reduce_to_first(totals, share.value, op, share.owners);
     if (complete) {
       if (leader) job.store_total(init, total);
       return;
     }
     if (leader) {
-      const thread::TileStates<Value> states(job.launch.scratch);
-      states.post(platform::block_index(), thread::TileStatus::aggregate, total);
+      const TileStates<Value> states(job.launch.scratch);
+      states.post(platform::block_index(), TileStatus::aggregate, total);
       finished_last = states.take_ticket() == blocks - 1;
     }
     platform::barrier();

@@ -1,24 +1,24 @@
 // Device-wide scan in a single pass: a block per tile, joined by look-back.
 #pragma once
 
-#include <primjit/block/collectives.cuh>
-#include <primjit/block/tile.cuh>
+#include <primjit/block/scan.cuh>
 #include <primjit/device/look_back.cuh>
+#include <primjit/device/tile.cuh>
 
 namespace primjit::device {
 
 template <class Job>
 PJ_INLINE void scan(const Job& job, const Scalar<typename Job::Value>& init) {
   using Value = typename Job::Value;
-  using Tile = block::Tile<Job>;
+  using Tile = device::Tile<Job>;
   PJ_SHARED typename Tile::Storage storage;
-  PJ_SHARED block::WarpTotals<Value, Job::threads> totals;
+  PJ_SHARED block::ScanScratch<Value, Job::threads> totals;
   PJ_SHARED Value tile_prefix;
   PJ_SHARED i64 ticket;
 
   const int t = platform::thread_index();
   const auto op = [&](const Value& a, const Value& b) { return job.op(a, b); };
-  const thread::TileStates<Value> states(job.launch.scratch);
+  const TileStates<Value> states(job.launch.scratch);
   const bool alone = job.launch.scratch == nullptr;
 
   // Hardware may start blocks in any order. With tickets, a tile only waits for running blocks.
@@ -31,7 +31,7 @@ PJ_INLINE void scan(const Job& job, const Scalar<typename Job::Value>& init) {
   const i64 index = Job::reverse ? (job.size() - 1) / Tile::capacity - turn : turn;
   const i64 first = index * Tile::capacity;
   Tile tile(storage, job, first, static_cast<int>(lesser<i64>(job.size() - first, Tile::capacity)));
-  const auto [before, total] = block::exclusive_scan(totals, tile.fold(), tile.owners(), op);
+  const auto [before, through, total] = block::scan(totals, tile.fold(), op, tile.owners());
 
   const bool seeded = turn > 0 || job.launch.init_use == abi::InitUse::always;
   if (turn > 0) {
@@ -42,7 +42,7 @@ PJ_INLINE void scan(const Job& job, const Scalar<typename Job::Value>& init) {
   } else if (t == 0) {
     const Value prefix = init.get();
     tile_prefix = prefix;
-    if (!alone) states.post(0, thread::TileStatus::prefix, seeded ? op(prefix, total) : total);
+    if (!alone) states.post(0, TileStatus::prefix, seeded ? op(prefix, total) : total);
   }
   platform::barrier();
 

@@ -1,7 +1,7 @@
 // Device-wide transform: `store(i, load(i))` for every index.
 #pragma once
 
-#include <primjit/block/striped.cuh>
+#include <primjit/device/striped.cuh>
 
 namespace primjit::device {
 
@@ -13,7 +13,7 @@ PJ_INLINE void transform(const Job& job) {
   // A block has a single tile, unless there are more tiles than a grid can have blocks.
 #pragma unroll 1
   for (; first + capacity <= job.size(); first += platform::grid_size() * capacity) {
-    block::Striped<Job> striped;
+    Striped<Job> striped;
     striped.load(job, first);
     if (Job::plain_store && job.launch.aligned) {
       striped.template store<Job::plain_store>(job, first);

@@ -44,23 +44,23 @@ bool passes(const char* device, std::span<const detail::Header> templates,
 TEST_CASE("planted bugs fail the suite" * doctest::test_suite("mutations")) {
   const std::string barrier = "platform::barrier();";
   const std::vector<Mutation> mutations{
-      {"block/tile.cuh", "slot_[mirror(p)] = job.load", barrier, "", "block 256: affine"},
-      {"block/tile.cuh", "void store()", barrier, "", "block 256: affine"},
-      {"block/collectives.cuh", "T reduce(", barrier, "", "block 256: u32"},
-      {"block/collectives.cuh", "exclusive_scan(", barrier, "", "block 256: u32"},
+      {"device/tile.cuh", "slot_[mirror(p)] = job.load", barrier, "", "block 256: affine"},
+      {"device/tile.cuh", "void store()", barrier, "", "block 256: affine"},
+      {"detail/reduce.cuh", "T reduce_tile(", "Team::sync();", "", "block 256: u32"},
+      {"detail/scan.cuh", "scan_threads(", "Team::sync();", "", "block 256: u32"},
       {"device/scan.cuh", "take_ticket", barrier, "", "block 256: u32"},
       {"device/scan.cuh", "states.post", barrier, "", "block 256: u32"},
       {"device/reduce.cuh", "index + 1 == end", barrier, "{}", "block 96 x 1: affine"},
       {"device/reduce.cuh", "finished_last = ", barrier, "", "block 256: u32"},
-      {"warp/collectives.cuh", "", "op(value, right)", "op(right, value)", "block 256: affine"},
-      {"warp/collectives.cuh", "", "op(left, value)", "op(value, left)", "block 256: affine"},
+      {"detail/reduce.cuh", "", "op(value, right)", "op(right, value)", "block 256: affine"},
+      {"detail/scan.cuh", "", "op(left, value)", "op(value, left)", "block 256: affine"},
       {"device/look_back.cuh", "", "op(part, prefix)", "op(prefix, part)", "look-back: as found"},
       {"device/look_back.cuh", "", "op(b, a)", "op(a, b)", "look-back: as found"},
       {"device/look_back.cuh", "", "Job::reproducible", "false", "same bits"},
       {"device/scan.cuh", "", "states.take_ticket()", "platform::block_index()",
        "look-back: serial"},
-      {"thread/tile_states.cuh", "", "status &= ", "status = ", "look-back: serial"},
-      {"warp/collectives.cuh", "", " && W::lane() < count", "", "no padding"}};
+      {"job/tile_states.cuh", "", "status &= ", "status = ", "look-back: serial"},
+      {"detail/scan.cuh", "T scan_lanes(", " && valid", "", "no padding"}};
 
   for (const char* device : {"sim32", "sim64"}) {
     CHECK(passes(device, detail::embedded_templates(), "block 256: affine"));

@@ -3,7 +3,7 @@
 
 #include <primjit/platform/base.cuh>
 
-namespace primjit::thread {
+namespace primjit::detail {
 
 /// The most items of `T` that fit 16 bytes, as a power of two that divides `Items`.
 template <class T, int Items>
@@ -13,11 +13,11 @@ inline constexpr int chunk_items = [] {
   return count;
 }();
 
-template <class T, int N>
+template <class T, int Items>
 struct Chunk {
-  T item[N];
+  T item[Items];
 
-  static constexpr int bytes = N * sizeof(T);
+  static constexpr int bytes = Items * sizeof(T);
   /// The widest access that divides the chunk. `Wide` accesses must be aligned to it.
   using Word = Choose<bytes % 16 == 0, platform::Word16,
                       Choose<bytes % 8 == 0, platform::Word8,
@@ -26,6 +26,21 @@ struct Chunk {
   struct Raw {
     Word word[words];
   };
+
+  PJ_INLINE static bool is_aligned(const T* address) {
+    return sizeof(Word) <= alignof(T) || reinterpret_cast<u64>(address) % sizeof(Word) == 0;
+  }
+
+  PJ_INLINE static Chunk of(const T* items) {
+    Chunk chunk;
+    chunk.template read<false>(items);
+    return chunk;
+  }
+
+  PJ_INLINE void copy_to(T* items) const {
+#pragma unroll
+    for (int k = 0; k < Items; ++k) items[k] = item[k];
+  }
 
   template <bool Wide>
   PJ_INLINE void read(const T* from) {
@@ -36,7 +51,7 @@ struct Chunk {
       *this = primjit::bit_cast<Chunk>(raw);
     } else {
 #pragma unroll
-      for (int k = 0; k < N; ++k) item[k] = from[k];
+      for (int k = 0; k < Items; ++k) item[k] = from[k];
     }
   }
 
@@ -48,12 +63,4 @@ struct Chunk {
   }
 };
 
-template <class To, class From, int N>
-PJ_INLINE void write_converted(const Chunk<From, N>& chunk, To* to) {
-  Chunk<To, N> converted;
-#pragma unroll
-  for (int k = 0; k < N; ++k) converted.item[k] = static_cast<To>(chunk.item[k]);
-  converted.write(to);
-}
-
-}  // namespace primjit::thread
+}  // namespace primjit::detail

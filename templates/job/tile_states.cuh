@@ -8,7 +8,7 @@
 
 #include <primjit/platform/base.cuh>
 
-namespace primjit::thread {
+namespace primjit {
 
 enum class TileStatus : u32 {
   /// Nothing yet, or a value that is being replaced.
@@ -66,4 +66,4 @@ class TileStates {
   u64* scratch_;
 };
 
-}  // namespace primjit::thread
+}  // namespace primjit

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <primjit/abi/launch.cuh>
-#include <primjit/thread/chunk.cuh>
+#include <primjit/platform/base.cuh>
 
 namespace primjit {
 
@@ -36,7 +36,7 @@ struct Input {
 
   template <int N>
   struct Column {
-    thread::Chunk<T, N> chunk;
+    T item[N];
   };
 };
 
@@ -53,25 +53,25 @@ struct Job : Policy {
   /// Whether the result goes to one array unchanged, so that it can be written in chunks.
   static constexpr bool plain_store = requires(const Code& code) { code.pj_output(); };
 
-  /// The items of all inputs at `N` adjacent indices.
+  /// The items of all inputs at `N` indices.
   template <int N>
   struct Rows : In::template Column<N>... {};
 
   PJ_INLINE i64 size() const { return code.n; }
   PJ_INLINE Value op(const Value& a, const Value& b) const { return code.pj_op(a, b); }
 
-  template <bool Wide, int N>
+  /// Reads the calling thread's share of the full tile at `first`, as `Deal` has it.
+  template <class Deal, bool Wide, int N>
   PJ_INLINE void read(Rows<N>& rows, [[maybe_unused]] i64 first) const {
-    (static_cast<typename In::template Column<N>&>(rows).chunk.template read<Wide>(
-         In::data(inputs) + first),
+    (Deal::template read<Wide>(In::data(inputs) + first,
+                               static_cast<typename In::template Column<N>&>(rows).item),
      ...);
   }
 
   /// The item at index `i`, whose inputs are row `k` of `rows`.
   template <int N>
   PJ_INLINE Value load(const Rows<N>& rows, [[maybe_unused]] int k, i64 i) const {
-    return code.pj_load(i,
-                        static_cast<const typename In::template Column<N>&>(rows).chunk.item[k]...);
+    return code.pj_load(i, static_cast<const typename In::template Column<N>&>(rows).item[k]...);
   }
 
   PJ_INLINE Value load(i64 i) const { return code.pj_load(i, In::data(inputs)[i]...); }
@@ -79,12 +79,6 @@ struct Job : Policy {
   /// Reads the inputs again for the user's statement; the compiler drops those it does not use.
   PJ_INLINE void store(i64 i, const Value& value) const {
     code.pj_store(i, value, In::data(inputs)[i]...);
-  }
-
-  /// Writes results from index `first` on, with wide accesses. Needs `plain_store`.
-  template <int N>
-  PJ_INLINE void write(i64 first, const thread::Chunk<Value, N>& values) const {
-    thread::write_converted(values, code.pj_output() + first);
   }
 
   /// Stores a reduction's result, which `init` leads if the caller gave one.

@@ -6,9 +6,9 @@
 // nothing to exchange and no shared memory, which is how the largest types fit.
 #pragma once
 
-#include <primjit/block/striped.cuh>
+#include <primjit/device/striped.cuh>
 
-namespace primjit::block {
+namespace primjit::device {
 
 template <class Job>
 class Tile {
@@ -16,8 +16,8 @@ class Tile {
   static constexpr int items = Job::items;
   // A thread walks its run in chunks. The tuning tables make a run an odd number of 16-byte words,
   // which spreads the threads over all banks without padding.
-  static constexpr int step = thread::chunk_items<Value, items>;
-  using Step = thread::Chunk<Value, step>;
+  static constexpr int step = detail::chunk_items<Value, items>;
+  using Step = detail::Chunk<Value, step>;
 
  public:
   static constexpr int capacity = Job::threads * items;
@@ -39,9 +39,8 @@ class Tile {
         Striped<Job> striped;
         striped.load(job, first);
 #pragma unroll
-        for (int r = 0; r < striped.rounds; ++r) {
-          mirror(striped.chunk[r]).write(chunk_slot(r));
-        }
+        for (int k = 0; k < items; k += width)
+          mirror(Chunk::of(striped.item + k)).write(chunk_slot(k));
       } else {
 #pragma unroll 1
         for (int p = t; p < count; p += Job::threads) slot_[mirror(p)] = job.load(first + p);
@@ -88,9 +87,10 @@ class Tile {
         if (count_ == capacity && job_.launch.aligned) {
           Striped<Job> striped;
 #pragma unroll
-          for (int r = 0; r < striped.rounds; ++r) {
-            striped.chunk[r].template read<true>(chunk_slot(r));
-            striped.chunk[r] = mirror(striped.chunk[r]);
+          for (int k = 0; k < items; k += width) {
+            Chunk chunk;
+            chunk.template read<true>(chunk_slot(k));
+            mirror(chunk).copy_to(striped.item + k);
           }
           striped.template store<true>(job_, first_);
           return;
@@ -103,7 +103,8 @@ class Tile {
   }
 
  private:
-  using Chunk = typename Striped<Job>::Chunk;
+  static constexpr int width = Job::chunk_items;
+  using Chunk = detail::Chunk<Value, width>;
 
   /// Maps a position in memory to one in operator order, and back.
   PJ_INLINE int mirror(int position) const {
@@ -113,17 +114,16 @@ class Tile {
   PJ_INLINE static Chunk mirror(const Chunk& chunk) {
     Chunk mirrored = chunk;
     if constexpr (Job::reverse) {
-      constexpr int width = Striped<Job>::width;
 #pragma unroll
       for (int k = 0; k < width; ++k) mirrored.item[k] = chunk.item[width - 1 - k];
     }
     return mirrored;
   }
 
-  /// Where the calling thread's chunk of `round` lies in a full tile.
-  PJ_INLINE Value* chunk_slot(int round) const {
-    const int position = Striped<Job>::position(round);
-    return slot_ + (Job::reverse ? capacity - Striped<Job>::width - position : position);
+  /// Where in a full tile the calling thread's chunk lies that starts with its striped item `k`.
+  PJ_INLINE Value* chunk_slot(int k) const {
+    const int position = Striped<Job>::Deal::start() + Striped<Job>::Deal::offset(k);
+    return slot_ + (Job::reverse ? capacity - width - position : position);
   }
 
   /// Calls `visit(is_first, item)` along the calling thread's run.
@@ -153,4 +153,4 @@ class Tile {
   Value only_{};
 };
 
-}  // namespace primjit::block
+}  // namespace primjit::device
