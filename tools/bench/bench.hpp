@@ -30,6 +30,7 @@ struct Report {
 };
 
 void measure_compiles(Report& report);
+void measure_library(Report& report);
 void measure_cache(Report& report);
 void measure_prewarm(Report& report);
 void measure_cpu(Report& report);

@@ -1,9 +1,12 @@
-// Cold compiles, against CUB's device kernels under the same NVRTC and against an empty kernel.
+// Cold compiles, against CUB's kernels under the same NVRTC and against an empty kernel.
+#include <algorithm>
+
 #include "primjit/primjit.hpp"
 #include "runtime/api/engine.hpp"
 #include "runtime/compilers/compiler.hpp"
 #include "support/fail.hpp"
 #include "tools/bench/bench.hpp"
+#include "tools/bench/block_kernels.hpp"
 
 namespace primjit::bench {
 namespace {
@@ -43,14 +46,18 @@ template __global__ void cub::detail::scan::DeviceScanKernel<
     float*, float*, States, int, Plus, cub::NullType, Count);
 )cuda";
 
+const char* cub_source(const std::string& primitive) {
+  return primitive == "reduce" ? cub_reduce : cub_scan;
+}
+
 /// Nothing if the toolkit of the NVRTC in use has no CUB 3.
-std::optional<Recipe> cub_recipe(Engine& engine, const std::string& primitive) {
+std::optional<Recipe> cub_recipe(Engine& engine, const std::string& source) {
   const Toolchain& nvrtc = engine.tiers().toolchain(CompilerKind::nvrtc);
   if (!nvrtc.found()) return std::nullopt;
   const fs::path include = fs::canonical(nvrtc.files[0]).parent_path().parent_path() / "include";
   if (!fs::exists(include / "cccl/cub/device/dispatch/kernels/scan.cuh")) return std::nullopt;
   return Recipe{.target = "sm_90",
-                .source = primitive == "reduce" ? cub_reduce : cub_scan,
+                .source = source,
                 .headers = {},
                 .flags = {"-std=c++17", "-arch=sm_90", "-default-device", "-I" + include.string(),
                           "-I" + (include / "cccl").string()}};
@@ -136,7 +143,7 @@ void against_empty_kernel(Report& report, Engine& engine) {
 
 void compile_cub_here(const std::string& primitive) {
   Engine engine({.use_store = false});
-  const std::optional<Recipe> recipe = cub_recipe(engine, primitive);
+  const std::optional<Recipe> recipe = cub_recipe(engine, cub_source(primitive));
   if (!recipe) fail(ErrorCode::compiler_missing, "CUB is not installed");
   const auto& files = engine.tiers().toolchain(CompilerKind::nvrtc).files;
   open_nvrtc(std::vector<std::string>(files.begin(), files.end()))->compile(*recipe);
@@ -145,7 +152,7 @@ void compile_cub_here(const std::string& primitive) {
 void measure_compiles(Report& report) {
   Engine engine({.use_store = false, .max_workers = 1});
   for (const std::string primitive : {"reduce", "scan"}) {
-    if (const std::optional<Recipe> cub = cub_recipe(engine, primitive)) {
+    if (const std::optional<Recipe> cub = cub_recipe(engine, cub_source(primitive))) {
       against_cub(report, engine, primitive, *cub);
     } else {
       report.skipped.push_back(
@@ -153,6 +160,35 @@ void measure_compiles(Report& report) {
     }
   }
   against_empty_kernel(report, engine);
+}
+
+void measure_library(Report& report) {
+  Engine engine({.use_store = false, .max_workers = 1});
+  for (const BlockKernel& kernel : block_kernels) {
+    const std::optional<Recipe> cub = cub_recipe(engine, kernel.source(kernel.cub));
+    if (!cub) {
+      report.skipped.emplace_back("library, which needs a CUDA 13 toolkit with its headers");
+      return;
+    }
+    const auto compile = [&] {
+      return engine.compile(engine.order(Request(kernel.request()).json(), Target("sm_90")).recipe);
+    };
+    const KernelInfo ours = compile().kernels.at(0);
+    const CompiledCode code = engine.compile(*cub);
+    // CUB adds an empty kernel of its own.
+    const KernelInfo& theirs = *std::ranges::find(code.kernels, "tile", &KernelInfo::name);
+    if (&kernel == block_kernels.data())
+      report.context.push_back("library: " + code.compiler + " and its toolkit's CUB");
+
+    const std::vector<double> times =
+        medians(rounds, {[&] { return 1e3 * seconds_of(compile); },
+                         [&] { return 1e3 * seconds_of([&] { engine.compile(*cub); }); }});
+    const std::string name = fmt::format("{}, 256 x 8 {}, sm_90", kernel.name, kernel.type);
+    report.rows.push_back({"Cold compile, " + name, "ms", times[0], "CUB", times[1]});
+    report.rows.push_back({"Kernel, " + name, "registers", static_cast<double>(ours.registers),
+                           "CUB", static_cast<double>(theirs.registers)});
+    report.rows.push_back({"Spills, " + name, "B", static_cast<double>(ours.spill_bytes)});
+  }
 }
 
 }  // namespace primjit::bench
