@@ -75,6 +75,8 @@ class WarpGroup {
   /// All threads of `parent` construct their tiles together.
   template <class Parent>
   PJ_INLINE WarpGroup(const Parent& parent, Siblings siblings) : siblings_(siblings) {
+    // A parent of the same size has set the counter up, and would synchronise on it below.
+    if constexpr (__is_base_of(WarpGroup, Parent)) return;
     // An earlier tile of the same threads may still be polling the counter.
     parent.sync();
     if (thread_rank() == 0) platform::atomic_store<platform::Scope::block>(counter(), 0U);

@@ -88,6 +88,7 @@ __global__ void __launch_bounds__(1024) probe(const u32* in, u64* out, int strid
   p.put(cg::this_thread().size());
   const auto wide = cg::tiled_partition<128>(block);
   p.tile(wide);
+  cg::tiled_partition<128>(wide).sync();
   const auto two = cg::tiled_partition<64>(wide);
   p.tile(two);
   const cg::thread_block_tile<32> warp = cg::tiled_partition<32>(two);
