@@ -44,42 +44,75 @@ template <class Group>
 concept SeveralWarps =
     is_same<Group, thread_block> || requires(const Group& group) { as_warp_group(group); };
 
-/// Calls `step` with 1, 2, 4 and so on, until that spans the group.
-template <class T, class Layout, class Step>
-PJ_INLINE void for_each_distance(const LaneGroup<Layout>& group, Step step) {
-  // A tile's steps are known, and unrolled unless the type is large enough to slow the compile.
-  constexpr bool fixed = !is_same<Layout, ScatteredLanes>;
-  constexpr int copies = fixed && sizeof(T) <= 32 ? 6 : 1;
-  const u32 end = fixed ? Layout::max_size : group.size();
-#pragma unroll copies
-  for (u32 distance = 1; distance < end; distance *= 2) step(distance);
+template <class Layout>
+inline constexpr bool is_tile = !is_same<Layout, ScatteredLanes>;
+
+/// A tile's steps are known, and unrolled unless the type is large enough to slow the compile.
+template <class Layout, class T>
+inline constexpr int unrolled_steps = is_tile<Layout> && sizeof(T) <= 32 ? 6 : 1;
+
+/// Whether swapping the operands leaves every bit of the result as it is.
+template <class Op, class T>
+inline constexpr bool commutes =
+    Integer<T> ? is_same<Op, plus<T>> || is_same<Op, less<T>> || is_same<Op, greater<T>> ||
+                     is_same<Op, bit_and<T>> || is_same<Op, bit_or<T>> || is_same<Op, bit_xor<T>>
+               : is_float<T> && is_same<Op, plus<T>>;
+
+/// Joins the folds of two adjacent runs, of which the caller's may be the upper.
+template <class T, class Op>
+PJ_INLINE T join(T own, T other, bool upper, Op& op) {
+  if constexpr (commutes<Op, T>) return op(own, other);
+  return op(upper ? other : own, upper ? own : other);
 }
 
 }  // namespace detail
 
-/// Every thread gets the fold of the group, with the same bits.
+/// Every thread gets the fold of the group, with the same bits. It is a butterfly: before each
+/// step, all threads of an aligned run of `distance` ranks hold that run's fold.
 template <class Layout, class T, class Op>
 PJ_INLINE T reduce(const detail::LaneGroup<Layout>& group, T value, Op op) {
+  const Layout layout = detail::Access::layout(group);
   const u32 rank = group.thread_rank();
-  const u32 last = group.size() - 1;
-  // A butterfly. All threads of an aligned run of `distance` hold its fold, so where the group
-  // ends inside the other run, its last thread answers for the missing ones.
-  detail::for_each_distance<T>(group, [&](u32 distance) {
-    const T other = detail::Access::fetch(group, value, lesser(rank ^ distance, last));
-    const bool upper = (rank & distance) != 0;
-    if (((rank | distance) & ~(distance - 1)) <= last) {
-      value = op(upper ? other : value, upper ? value : other);
+  // The test is the same in the whole block, which spares the shuffles one for divergence.
+  if (detail::is_tile<Layout> && thread_block::size() % Layout::max_size == 0) {
+    constexpr int copies = detail::unrolled_steps<Layout, T>;
+#pragma unroll copies
+    for (u32 distance = 1; distance < Layout::max_size; distance *= 2) {
+      const T other =
+          detail::shuffle_words<platform::shuffle_xor>(layout.members(), value, distance);
+      value = detail::join(value, other, (rank & distance) != 0, op);
     }
-  });
+    return value;
+  }
+
+  // Where the group ends inside the other run, its last thread answers for the missing ones.
+  const u32 last = group.size() - 1;
+#pragma unroll 1
+  for (u32 distance = 1; distance <= last; distance *= 2) {
+    const T other = detail::shuffle_words<platform::shuffle>(
+        layout.members(), value, layout.lane_of(lesser(rank ^ distance, last)));
+    if (((rank | distance) & ~(distance - 1)) <= last) {
+      value = detail::join(value, other, (rank & distance) != 0, op);
+    }
+  }
   return value;
 }
 
 template <class Layout, class T, class Op = plus<T>>
 PJ_INLINE T inclusive_scan(const detail::LaneGroup<Layout>& group, T value, Op op = {}) {
-  detail::for_each_distance<T>(group, [&](u32 distance) {
-    const T left = group.shfl_up(value, distance);
+  const u32 end = detail::is_tile<Layout> ? Layout::max_size : group.size();
+  constexpr int copies = detail::unrolled_steps<Layout, T>;
+#pragma unroll copies
+  for (u32 distance = 1; distance < end; distance *= 2) {
+    T left = value;
+    if constexpr (detail::is_tile<Layout>) {
+      // What a lane gets from below its tile is not used.
+      left = detail::shuffle_words<platform::shuffle_up>(Layout::members(), value, distance);
+    } else {
+      left = group.shfl_up(value, distance);
+    }
     if (group.thread_rank() >= distance) value = op(left, value);
-  });
+  }
   return value;
 }
 

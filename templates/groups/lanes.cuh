@@ -68,6 +68,16 @@ struct ScatteredLanes {
   }
 };
 
+template <auto Shuffle, class T>
+PJ_INLINE T shuffle_words(LaneMask members, T value, u32 operand) {
+  static_assert(__is_trivially_copyable(T), "only a trivially copyable type can be shuffled");
+  auto words = Words<T>::of(value);
+#pragma unroll
+  for (u32& word : words.word) word = Shuffle(members, word, static_cast<int>(operand));
+  PJ_MEMCPY(static_cast<void*>(&value), words.word, sizeof(T));
+  return value;
+}
+
 /// The lanes of `members` whose value has the same bits as the caller's.
 template <class T>
 PJ_INLINE LaneMask matching_lanes(LaneMask members, const T& value) {
@@ -140,14 +150,8 @@ class LaneGroup {
 
   /// `rank` must be in the group.
   template <class T>
-  PJ_INLINE T fetch(T value, u32 rank) const {
-    static_assert(__is_trivially_copyable(T), "only a trivially copyable type can be shuffled");
-    const int lane = static_cast<int>(layout_.lane_of(rank));
-    auto words = Words<T>::of(value);
-#pragma unroll
-    for (u32& word : words.word) word = platform::shuffle(layout_.members(), word, lane);
-    PJ_MEMCPY(static_cast<void*>(&value), words.word, sizeof(T));
-    return value;
+  PJ_INLINE T fetch(const T& value, u32 rank) const {
+    return shuffle_words<platform::shuffle>(layout_.members(), value, layout_.lane_of(rank));
   }
 
   template <class T>
@@ -164,10 +168,6 @@ struct Access {
   template <class Layout>
   PJ_INLINE static Layout layout(const LaneGroup<Layout>& group) {
     return group.layout_;
-  }
-  template <class Layout, class T>
-  PJ_INLINE static T fetch(const LaneGroup<Layout>& group, const T& value, u32 rank) {
-    return group.fetch(value, rank);
   }
 };
 
