@@ -91,6 +91,49 @@ void try_page(const Sandbox& sandbox, const fs::path& page, const Strings& gpus)
   }
 }
 
+Kernel example(const std::string& name, Strings template_args, std::vector<Variable> params) {
+  return {.source = detail::read_file(docs() / "examples" / (name + ".cu")),
+          .name = name,
+          .template_args = std::move(template_args),
+          .params = std::move(params)};
+}
+
+Kernel softmax(const std::string& type = "f32") {
+  return example("softmax", {"96", type},
+                 {{"in", Type("const " + type + "*")},
+                  {"out", Type(type + "*")},
+                  {"columns", i32},
+                  {"scale", f32}});
+}
+Kernel rms_norm(const std::string& type = "f32") {
+  return example("rms_norm", {"96", type},
+                 {{"in", Type("const " + type + "*")},
+                  {"weight", Type("const " + type + "*")},
+                  {"out", Type(type + "*")},
+                  {"columns", i32},
+                  {"epsilon", f32}});
+}
+Kernel matmul() {
+  return example("matmul", {},
+                 {{"a", "const f32*"},
+                  {"b", "const f32*"},
+                  {"c", "f32*"},
+                  {"m", i32},
+                  {"n", i32},
+                  {"k", i32}});
+}
+Kernel jacobi() {
+  return example("jacobi", {},
+                 {{"plate", "f32*"},
+                  {"spare", "f32*"},
+                  {"unsettled", "i32*"},
+                  {"sweeps", "i32*"},
+                  {"rows", i32},
+                  {"columns", i32},
+                  {"tolerance", f32},
+                  {"max_sweeps", i32}});
+}
+
 /// Whole numbers from -8 to 8 times `unit`, so that sums of products are exact.
 Floats samples(std::size_t count, float unit = 1) {
   Floats items(count);
@@ -98,6 +141,115 @@ Floats samples(std::size_t count, float unit = 1) {
     items[k] = unit * (static_cast<float>(((k + count) * 2654435761U >> 7U) % 17) - 8);
   }
   return items;
+}
+
+void check_close(const Buffer& buffer, const std::vector<double>& expected) {
+  const Floats actual = buffer.read<float>();
+  REQUIRE(actual.size() == expected.size());
+  for (std::size_t k = 0; k < actual.size(); ++k) {
+    if (std::abs(actual[k] - expected[k]) <= 1e-5 * std::abs(expected[k]) + 1e-30) continue;
+    FAIL("item ", k, " is ", actual[k], " and not ", expected[k]);
+  }
+}
+
+bool multiplies(const Device& device, const Kernel& kernel, std::size_t m, std::size_t n,
+                std::size_t k) {
+  const Floats a = samples(m * k);
+  const Floats b = samples(k * n);
+  Floats expected(m * n);
+  for (std::size_t at = 0; at < m * n; ++at) {
+    for (std::size_t d = 0; d < k; ++d) expected[at] += a[at / n * k + d] * b[d * n + at % n];
+  }
+  const Buffer c = device.upload(Floats(m * n, -1));
+  device.plan(kernel).run({.grid = {(m + 63) / 64, (n + 63) / 64},
+                           .block = 256,
+                           .with = {{"a", device.upload(a)},
+                                    {"b", device.upload(b)},
+                                    {"c", c},
+                                    {"m", m},
+                                    {"n", n},
+                                    {"k", k}}});
+  return c.read<float>() == expected;
+}
+
+void check_rows(const Device& device, std::size_t columns) {
+  // The rows: ordinary, too large for a plain exp, partly masked, and all masked.
+  constexpr std::size_t rows = 4;
+  const Floats plain = samples(rows * columns, 0.75F);
+  const Floats weight = samples(columns, 0.25F);
+  Floats masked = plain;
+  for (std::size_t c = 0; c < columns; ++c) {
+    masked[columns + c] += 4096;
+    if (c + 1 < columns && c % 5 != 4) masked[2 * columns + c] = -INFINITY;
+    masked[3 * columns + c] = -INFINITY;
+  }
+  std::vector<double> shares(rows * columns);
+  std::vector<double> normed(rows * columns);
+  for (std::size_t first = 0; first < rows * columns; first += columns) {
+    const auto row = std::span(masked).subspan(first, columns);
+    const double peak = std::ranges::max(row);
+    double sum = 0;
+    double squares = 0;
+    for (std::size_t c = 0; c < columns; ++c) {
+      sum += std::exp(0.5 * (row[c] - peak));
+      squares += plain[first + c] * plain[first + c];
+    }
+    for (std::size_t c = 0; c < columns; ++c) {
+      shares[first + c] = std::isinf(peak) ? 0 : std::exp(0.5 * (row[c] - peak)) / sum;
+      normed[first + c] =
+          plain[first + c] * weight[c] / std::sqrt(squares / static_cast<double>(columns) + 0.125);
+    }
+  }
+
+  const Buffer in_place = device.upload(masked);
+  device.plan(softmax()).run(
+      {.grid = rows,
+       .block = 96,
+       .with = {{"in", in_place}, {"out", in_place}, {"columns", columns}, {"scale", 0.5}}});
+  check_close(in_place, shares);
+  const Buffer out = device.allocate(f32, rows * columns);
+  device.plan(rms_norm())
+      .run({.grid = rows,
+            .block = 96,
+            .with = {{"in", device.upload(plain)},
+                     {"weight", device.upload(weight)},
+                     {"out", out},
+                     {"columns", columns},
+                     {"epsilon", 0.125}}});
+  check_close(out, normed);
+}
+
+void check_jacobi(const Device& device, int max_sweeps) {
+  constexpr std::size_t rows = 14;
+  constexpr std::size_t columns = 23;
+  constexpr float tolerance = 0.0625F;
+  Floats expected = samples(rows * columns);
+  const Buffer plate = device.upload(expected);
+  const Buffer sweeps = device.allocate(i32, 1);
+  device.plan(jacobi()).run({.grid = 3,
+                             .block = {8, 5},
+                             .cooperative = true,
+                             .with = {{"plate", plate},
+                                      {"spare", device.allocate(f32, rows * columns)},
+                                      {"unsettled", device.allocate(i32, 1)},
+                                      {"sweeps", sweeps},
+                                      {"rows", rows},
+                                      {"columns", columns},
+                                      {"tolerance", tolerance},
+                                      {"max_sweeps", max_sweeps}}});
+  int count = 0;
+  for (bool moved = true; moved && count < max_sweeps; ++count) {
+    const Floats old = expected;
+    moved = false;
+    for (std::size_t at = columns; at < (rows - 1) * columns; ++at) {
+      if (at % columns == 0 || at % columns == columns - 1) continue;
+      expected[at] = ((old[at - columns] + old[at + columns]) + (old[at - 1] + old[at + 1])) / 4;
+      moved |= std::abs(expected[at] - old[at]) > tolerance;
+    }
+  }
+  CHECK(count < 1000);
+  CHECK(sweeps.read<int>()[0] == count);
+  CHECK((plate.read<float>() == expected));
 }
 
 /// Copies 256 bytes through shared memory. `WAIT` is the statement between the two steps.
@@ -133,6 +285,41 @@ TEST_CASE("the reference's examples give what it shows") {
     ++pages;
   }
   CHECK(pages >= 2);
+}
+
+TEST_CASE("the example kernels run as their page says") {
+  try_page(Sandbox(), docs() / "examples/README.md", {});
+}
+
+TEST_CASE("the example kernels agree with serial references") {
+  const Runtime runtime;
+  for (const std::string name : {"sim32", "sim64", "cpu"}) {
+    INFO(name);
+    const Device device = runtime.device(name);
+    for (const std::size_t columns : {1U, 95U, 768U, 1001U}) check_rows(device, columns);
+    CHECK(multiplies(device, matmul(), 64, 128, 48));
+    CHECK(multiplies(device, matmul(), 70, 67, 37));
+    CHECK(multiplies(device, matmul(), 1, 1, 1));
+    CHECK(multiplies(device, matmul(), 3, 5, 0));
+    for (const int max_sweeps : {0, 3, 4, 1000}) check_jacobi(device, max_sweeps);
+  }
+}
+
+TEST_CASE("the example kernels compile for every GPU, without spills") {
+  const Runtime runtime;
+  for (const std::string target : {"sm_75", "sm_90", "sm_120", "gfx90a", "gfx942", "gfx1100"}) {
+    if (!can_compile(target)) continue;
+    // Between them, the targets of each vendor cover the three types.
+    const char* const type = target == "sm_90" || target == "gfx942"    ? "f32"
+                             : target == "sm_75" || target == "gfx1100" ? "f16"
+                                                                        : "bf16";
+    for (const Kernel& kernel : {softmax(type), rms_norm(type), matmul(), jacobi()}) {
+      INFO(kernel.name, " for ", target);
+      const Binary binary = runtime.compile(kernel, Target(target));
+      CHECK(binary.kernels()[0].registers > 0);
+      CHECK(binary.kernels()[0].spill_bytes == 0);
+    }
+  }
 }
 
 TEST_CASE("the simulator delays a copy until the wait") {
@@ -201,6 +388,7 @@ TEST_CASE("the barrier uses the hardware where there is some, and fences elsewhe
     check(staging(std::string("thread_scope_") + expected.scope, "bar.arrive_and_wait()"),
           expected);
   }
+  check(matmul(), {"sm_90", "block", {"SYNCS.ARRIVE", "LDGSTS"}, {"UBLKCP"}});
 }
 
 TEST_SUITE_END();
