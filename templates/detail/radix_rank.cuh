@@ -55,19 +55,19 @@ class Ranker {
     }
 
     const int valid = detail::valid_items<Team::size * Items>(count);
+    u32 earlier[Items];
 #pragma unroll
     for (int k = 0; k < Items; ++k) {
       // Padding comes last, so with the highest digit it stays where it is.
       const bool padding = !is_same<Count, Whole> && WarpStripes<Team, Items>::position(k) >= valid;
-      const u32 digit = padding ? digits - 1 : items[k];
-      // Sharing a register with the rank keeps the digit for free.
-      items[k] = digit << 16 | count_in(row, digit);
+      if (padding) items[k] = digits - 1;
+      earlier[k] = count_in(row, items[k]);
     }
     Team::sync();
     scan_counts();
     Team::sync();
 #pragma unroll
-    for (int k = 0; k < Items; ++k) items[k] = (items[k] & 0xffffU) + row[items[k] >> 16];
+    for (int k = 0; k < Items; ++k) items[k] = earlier[k] + row[items[k]];
   }
 
   /// After `rank`: how many valid items have a lower digit.
@@ -80,9 +80,9 @@ class Ranker {
     Mask peers = Team::is_block ? ~Mask{0} >> (Warp::size - Team::lanes()) : Warp::members();
 #pragma unroll
     for (int bit = 0; bit < DigitBits; ++bit) {
-      const bool set = (digit & 1U << bit) != 0;
-      const Mask votes = platform::ballot(Warp::members(), set);
-      peers &= set ? votes : ~votes;
+      // As all ones or all zeros, the bit needs no select to keep the lanes that vote alike.
+      const int spread = static_cast<int>(digit << (31 - bit)) >> 31;
+      peers &= ~(platform::ballot(Warp::members(), spread < 0) ^ static_cast<Mask>(spread));
     }
     const int lane = platform::lane_index();
     const u32 earlier = platform::count_lanes(peers & ((Mask{1} << lane) - 1));

@@ -7,15 +7,18 @@
 
 namespace primjit::detail {
 
-/// The fold of a thread's first `valid` items; the first item if there are none.
+/// The fold of a thread's first `valid` items; the first item if there are none. Halving keeps the
+/// chains of dependent instructions short.
 template <int Items, class T, class Op>
 PJ_INLINE T fold_run(const T* items, Op op, int valid) {
-  T total = items[0];
-#pragma unroll
-  for (int k = 1; k < Items; ++k) {
-    if (k < valid) total = op(total, items[k]);
+  if constexpr (Items == 1) {
+    return items[0];
+  } else {
+    constexpr int half = divide_up(Items, 2);
+    T total = detail::fold_run<half>(items, op, valid);
+    if (half < valid) total = op(total, detail::fold_run<Items - half>(items + half, op, valid - half));
+    return total;
   }
-  return total;
 }
 
 /// The `count` of the calling warp's lanes that are among the team's first `threads`.
