@@ -16,7 +16,8 @@ PJ_INLINE T fold_run(const T* items, Op op, int valid) {
   } else {
     constexpr int half = divide_up(Items, 2);
     T total = detail::fold_run<half>(items, op, valid);
-    if (half < valid) total = op(total, detail::fold_run<Items - half>(items + half, op, valid - half));
+    if (half < valid)
+      total = op(total, detail::fold_run<Items - half>(items + half, op, valid - half));
     return total;
   }
 }

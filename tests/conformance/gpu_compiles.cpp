@@ -1,6 +1,9 @@
-// Where there is no GPU, the suite's requests must at least compile for one.
+// Where there is no GPU, the suite's requests must at least compile for one, and the machine code
+// can be read.
 #include "support/json.hpp"
 #include "tests/common/testing.hpp"
+#include "tools/bench/block_kernels.hpp"
+#include "tools/cli/disassemble.hpp"
 
 namespace primjit::testing {
 
@@ -22,5 +25,83 @@ TEST_CASE("the suite's requests compile for both vendors" * doctest::test_suite(
     CHECK_MESSAGE(prewarm.status == 0, prewarm.errors);
   }
 }
+
+TEST_SUITE_BEGIN("compilers");
+
+TEST_CASE("library: block kernels do not spill, and have at most 10% more registers than CUB's") {
+  for (const bench::BlockKernel& kernel : bench::block_kernels) {
+    for (const std::string target : {"sm_90", "gfx942"}) {
+      if (!can_compile(target.c_str())) continue;
+      INFO(std::string(kernel.name), " for ", target);
+      const KernelInfo info = Runtime().compile(kernel.request(), Target(target)).kernels()[0];
+      CHECK(info.spill_bytes == 0);
+      CHECK(info.registers > 0);
+      if (target == "sm_90") CHECK(10 * info.registers <= 11 * kernel.cub_registers);
+    }
+  }
+}
+
+TEST_CASE("library: a tile moves in 16-byte words, and structs stay in registers") {
+  if (!can_compile("sm_90")) return;
+  const Kernel kernel{
+      .source = R"cuda(
+#include <primjit/block.cuh>
+using namespace primjit;
+struct Pair { int key; float value; };
+__global__ void tile(const float* __restrict__ in, float* __restrict__ out, int n) {
+  __shared__ block::LoadScratch<float, 128, 8> moving;
+  __shared__ block::MergeSortScratch<Pair, 128, 8> sorting;
+  __shared__ block::ScanScratch<Pair, 128> scanning;
+  __shared__ block::DifferenceScratch<Pair, 128> edges;
+  const auto join = [](Pair a, Pair b) { return Pair{a.key + b.key, a.value * b.key + b.value}; };
+  float items[8];
+  Pair pairs[8];
+  block::load(moving, in, items, n);
+  for (int k = 0; k < 8; ++k) pairs[k] = {int(items[k]), items[k]};
+  block::merge_sort(sorting, pairs, [](Pair a, Pair b) { return a.key < b.key; }, n);
+  block::exclusive_scan(scanning, pairs, {1, 0}, join, n);
+  block::difference_right(edges, pairs, join, n);
+  for (int k = 0; k < 8; ++k) items[k] = pairs[k].value;
+  block::store(moving, out, items, n);
+})cuda",
+      .name = "tile",
+      .params = {{"in", Type::pointer_to_const(f32)}, {"out", Type::pointer_to(f32)}, {"n", i32}}};
+  const Binary binary = Runtime().compile(kernel, Target("sm_90"));
+  const std::string sass = cli::disassemble(
+      {reinterpret_cast<const char*>(binary.code().data()), binary.code().size()}, binary.target());
+  for (const char* wide : {"LDG.E.128", "STS.128", "LDS.128", "STG.E.128"})
+    CHECK_MESSAGE(occurrences(sass, wide) >= 2, wide);
+  CHECK(!has(sass, "LDL"));
+}
+
+TEST_CASE("library: misuse is a compile error with a plain message") {
+  const std::vector<std::pair<std::string, std::string>> misuses{
+      {"warp::reduce<12>(1, Sum{});", "must be a power of two"},
+      {"warp::reduce<64>(1, Sum{});", "warps have fewer lanes"},
+      {"warp::reduce(1, Sum{}, 2.5);", "count must be an integer"},
+      {"int x; block::load_striped<1025>(&x, x);", "1 to 1024 threads"},
+      {"block::ReduceScratch<int, 8> s; block::reduce(s, 1.5, Sum{});",
+       "not of the scratch's type"},
+      {"block::LoadScratch<int, 8, 3> s; int x[2]; block::load(s, x, x);", "same number of items"},
+      {"block::ScanScratch<int, 8> s; const int x = 1; block::inclusive_scan(s, x, Sum{});",
+       "must not be const"},
+      {"struct S { S() {} S(const S&) {} }; warp::shuffle(S(), 0);", "trivially copyable"},
+      {"int* x; block::RadixSortScratch<int*, 8, 1> s; block::radix_sort(s, x);",
+       "merge_sort takes others"},
+      {"int x; block::MergeSortScratch<int, 8, 1> s; block::merge_sort_pairs(s, x, x);",
+       "name the value type"},
+      {"u32 bins[2]; block::histogram<8>(bins, 2, 0.5);", "must be integers"},
+      {"block::RadixRankScratch<1024, 64, 4> s;", "at most 65,535 items"}};
+  for (const auto& [statements, message] : misuses) {
+    const Kernel kernel{.source =
+                            "#include <primjit/block.cuh>\n#include <primjit/warp.cuh>\n"
+                            "using namespace primjit;\n__global__ void k() {" +
+                            statements + "}",
+                        .name = "k"};
+    CHECK_ERROR(compile_failed, message, Runtime().compile(kernel, Target("sim32")));
+  }
+}
+
+TEST_SUITE_END();
 
 }  // namespace primjit::testing

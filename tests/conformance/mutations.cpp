@@ -60,7 +60,11 @@ TEST_CASE("planted bugs fail the suite" * doctest::test_suite("mutations")) {
       {"device/scan.cuh", "", "states.take_ticket()", "platform::block_index()",
        "look-back: serial"},
       {"job/tile_states.cuh", "", "status &= ", "status = ", "look-back: serial"},
-      {"detail/scan.cuh", "T scan_lanes(", " && valid", "", "no padding"}};
+      {"detail/scan.cuh", "T scan_lanes(", " && valid", "", "no padding"},
+      {"detail/exchange.cuh", "void store(", "Team::sync();", "", "of 96 x 4, whole: tiles"},
+      {"detail/merge_sort.cuh", "", "sync(2 * threads);", "sync(threads);", "i64 sorts"},
+      {"detail/merge_path.cuh", "", "less(from_b, from_a)", "!less(from_a, from_b)", "f16 sorts"},
+      {"thread/radix_key.cuh", "", "sign - magnitude", "sign - magnitude - 1", "f16 sorts"}};
 
   for (const char* device : {"sim32", "sim64"}) {
     CHECK(passes(device, detail::embedded_templates(), "block 256: affine"));

@@ -16,6 +16,8 @@ struct BlockKernel {
 
   const char* name;
   const char* type;
+  /// As `primjit bench library` gives it for CUB 3.0 on sm_90. The tests hold ours against it.
+  int cub_registers;
   Side ours;
   Side cub;
 
@@ -43,6 +45,7 @@ extern "C" __global__ void __launch_bounds__(256) tile(T* data, int* more) {
 inline constexpr std::array<BlockKernel, 5> block_kernels{{
     {"block reduce",
      "float",
+     16,
      {"primjit/block/reduce.cuh", R"cuda(
   __shared__ primjit::block::ReduceScratch<T, 256> scratch;
   const T total = primjit::block::reduce_to_first(scratch, items, primjit::Sum{});
@@ -56,6 +59,7 @@ inline constexpr std::array<BlockKernel, 5> block_kernels{{
   return;)cuda"}},
     {"block scan",
      "float",
+     27,
      {"primjit/block/scan.cuh", R"cuda(
   __shared__ primjit::block::ScanScratch<T, 256> scratch;
   primjit::block::inclusive_scan(scratch, items, primjit::Sum{});)cuda"},
@@ -65,6 +69,7 @@ inline constexpr std::array<BlockKernel, 5> block_kernels{{
   Scan(scratch).InclusiveSum(items, items);)cuda"}},
     {"block radix sort",
      "int",
+     62,
      {"primjit/block/radix_sort.cuh", R"cuda(
   __shared__ primjit::block::RadixSortScratch<T, 256, 8> scratch;
   primjit::block::radix_sort(scratch, items);)cuda"},
@@ -74,6 +79,7 @@ inline constexpr std::array<BlockKernel, 5> block_kernels{{
   Sort(scratch).Sort(items);)cuda"}},
     {"block radix sort of pairs",
      "float",
+     64,
      {"primjit/block/radix_sort.cuh", R"cuda(
   __shared__ primjit::block::RadixSortScratch<T, 256, 8, int> scratch;
   int values[8];
@@ -89,6 +95,7 @@ inline constexpr std::array<BlockKernel, 5> block_kernels{{
   for (int k = 0; k < 8; ++k) more[first + k] = values[k];)cuda"}},
     {"block merge sort",
      "int",
+     26,
      {"primjit/block/merge_sort.cuh", R"cuda(
   __shared__ primjit::block::MergeSortScratch<T, 256, 8> scratch;
   primjit::block::merge_sort(scratch, items);)cuda"},

@@ -65,15 +65,22 @@ test(const u32* words, const int* numbers, const int* counts, u32* out, u32* pad
   team.emit(x);
   level::store_striped<SIZE>(team.next_plane(), x, count);
   level::store_blocked<SIZE>(team.next_plane(), in, count);
-  level::store(s.stage, team.next_plane(), in, count);
-  team.sync();
-  level::striped_to_blocked(s.stage, x);
+  // What an earlier step left in the scratch must not pass for the next one's result.
+  const auto wiped = [&]() -> auto& {
+    team.sync();
+#pragma unroll 1
+    for (u32 w = team.rank; w < sizeof(s.stage) / 4; w += SIZE) reinterpret_cast<u32*>(&s)[w] = 0;
+    team.sync();
+    return s.stage;
+  };
+  level::store(wiped(), team.next_plane(), in, count);
+  level::striped_to_blocked(wiped(), x);
   team.emit(x);
-  level::blocked_to_striped(s.stage, x);
+  level::blocked_to_striped(wiped(), x);
   team.emit(x);
-  level::scatter_to_blocked(s.stage, reset(), ranks, count);
+  level::scatter_to_blocked(wiped(), reset(), ranks, count);
   team.emit(x);
-  level::scatter_to_striped(s.stage, reset(), ranks, count);
+  level::scatter_to_striped(wiped(), reset(), ranks, count);
   team.emit(x);
 
   team.emit_one(CALL(reduce, s.reduce, in, compose, count));
