@@ -11,7 +11,8 @@ primjit_layer(core
   SOURCES core/call.cpp core/compile_error.cpp core/cpp_text.cpp core/operators.cpp
           core/parameter_layout.cpp core/program.cpp core/recipe.cpp core/source.cpp core/spec.cpp
           core/spec_parser.cpp core/targets.cpp core/tuning.cpp core/type_parser.cpp core/types.cpp
-          core/kernel_call.cpp core/signature.cpp core/values.cpp embedded_templates.cpp
+          core/directives.cpp core/flags.cpp core/includes.cpp core/kernel_call.cpp
+          core/signature.cpp core/translation.cpp core/values.cpp embedded_templates.cpp
   USES primjit_cache)
 
 primjit_layer(primitives
@@ -32,8 +33,8 @@ endif()
 
 # The application's side of compiling.
 primjit_layer(compilers
-  SOURCES compilers/protocol.cpp compilers/toolchain.cpp compilers/worker.cpp
-          compilers/worker_pool.cpp
+  SOURCES compilers/protocol.cpp compilers/toolchain.cpp compilers/vendor_headers.cpp
+          compilers/worker.cpp compilers/worker_pool.cpp
   USES primjit_core)
 
 # The workers' side.

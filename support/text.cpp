@@ -69,6 +69,10 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
   return fmt::to_string(fmt::join(parts, separator));
 }
 
+std::string abridged(std::string_view text, std::size_t most) {
+  return std::string(text.substr(0, most)) + (text.size() > most ? "..." : "");
+}
+
 std::string quote(std::string_view text) {
   constexpr std::size_t limit = 80;
   return fmt::format("'{}{}'", text.substr(0, limit), text.size() > limit ? "..." : "");

@@ -17,6 +17,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string_view> parts, std::string_view separator = ", ");
 std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
 
+/// At most so many bytes of `text`, and then an ellipsis.
+std::string abridged(std::string_view text, std::size_t most);
 /// `text` in quotes, cut short if it is long.
 std::string quote(std::string_view text);
 

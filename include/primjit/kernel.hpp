@@ -39,6 +39,7 @@ struct Kernel {
   Headers headers{};                         ///< Headers in memory.
   std::vector<std::string> include_dirs{};   ///< Where other headers are looked for, in order.
   Defines defines{};                         ///< Macros.
+  std::string preamble{};                    ///< C++ that goes ahead of the source.
 
   /// The field list, from which the JSON form and the command line follow.
   template <class Visit>
@@ -51,6 +52,7 @@ struct Kernel {
     visit("headers", headers);
     visit("include_dirs", include_dirs);
     visit("defines", defines);
+    visit("preamble", preamble);
   }
 };
 

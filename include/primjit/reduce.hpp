@@ -24,6 +24,9 @@ struct Reduce {
   std::string preamble{};          ///< C++ helpers for the expressions.
   bool commutative = false;        ///< Lets a custom operator be reordered.
   Determinism determinism = Determinism::run_to_run;
+  Headers headers{};                        ///< Headers in memory, for the preamble to include.
+  std::vector<std::string> include_dirs{};  ///< Where other headers are looked for, in order.
+  Defines defines{};                        ///< Macros.
 
   /// The field list, from which the JSON form and the command line follow.
   template <class Visit>
@@ -40,6 +43,9 @@ struct Reduce {
     visit("preamble", preamble);
     visit("commutative", commutative);
     visit("determinism", determinism);
+    visit("headers", headers);
+    visit("include_dirs", include_dirs);
+    visit("defines", defines);
   }
 };
 

@@ -24,8 +24,11 @@ struct Scan {
   std::string preamble{};          ///< C++ helpers for the expressions.
   bool commutative = false;        ///< Lets a custom operator be reordered.
   Determinism determinism = Determinism::run_to_run;
-  bool exclusive = false;  ///< Leaves item `i` out of result `i`.
-  bool reverse = false;    ///< Runs from the last item to the first.
+  bool exclusive = false;                   ///< Leaves item `i` out of result `i`.
+  bool reverse = false;                     ///< Runs from the last item to the first.
+  Headers headers{};                        ///< Headers in memory, for the preamble to include.
+  std::vector<std::string> include_dirs{};  ///< Where other headers are looked for, in order.
+  Defines defines{};                        ///< Macros.
 
   /// The field list, from which the JSON form and the command line follow.
   template <class Visit>
@@ -44,6 +47,9 @@ struct Scan {
     visit("determinism", determinism);
     visit("exclusive", exclusive);
     visit("reverse", reverse);
+    visit("headers", headers);
+    visit("include_dirs", include_dirs);
+    visit("defines", defines);
   }
 };
 

@@ -21,6 +21,9 @@ struct Transform {
   std::string store{};             ///< C++ that takes result `v` for index `i`.
   std::string preamble{};          ///< C++ helpers for the expressions.
   Determinism determinism = Determinism::run_to_run;
+  Headers headers{};                        ///< Headers in memory, for the preamble to include.
+  std::vector<std::string> include_dirs{};  ///< Where other headers are looked for, in order.
+  Defines defines{};                        ///< Macros.
 
   /// The field list, from which the JSON form and the command line follow.
   template <class Visit>
@@ -35,6 +38,9 @@ struct Transform {
     visit("store", store);
     visit("preamble", preamble);
     visit("determinism", determinism);
+    visit("headers", headers);
+    visit("include_dirs", include_dirs);
+    visit("defines", defines);
   }
 };
 

@@ -63,6 +63,9 @@ class PRIMJIT_API Type {
   /// A struct with these fields in this order. Throws if a declared offset or size is not the one
   /// that a compiler gives it.
   static Type structure(std::string_view name, std::vector<Field> fields, Layout layout = {});
+  /// A type that the request's own code or headers define, such as `geo::Particle`. It has no
+  /// fields here, and the compiler checks its size and alignment.
+  static Type external(std::string_view name, Layout layout);
   /// `element*`, for a param that expressions write through.
   static Type pointer_to(Type element);
   /// `const element*`, for a param that expressions read through.

@@ -1,10 +1,11 @@
 #include "runtime/api/engine.hpp"
 
 #include "runtime/api/config.hpp"
+#include "runtime/compilers/vendor_headers.hpp"
 #include "runtime/core/kernel_call.hpp"
-#include "runtime/core/primitive.hpp"
 #include "runtime/core/signature.hpp"
 #include "runtime/core/targets.hpp"
+#include "runtime/primitives/registry.hpp"
 #include "support/fail.hpp"
 
 namespace primjit::detail {
@@ -14,6 +15,13 @@ constexpr std::size_t memory_capacity = 1024;
 
 Digest spelled_for(std::string_view request, std::string_view where) {
   return Digest::of(request, Digest::of(where).word());
+}
+
+/// For a request that reads files: by what it has read, and the toolkits that it names.
+Digest gathered_for(const Spec& spec, std::string_view where) {
+  Hasher hasher;
+  for (const std::string& folder : spec.toolkit_dirs) hasher.add("toolkit", folder);
+  return hasher.add("request", spec.id.view()).add("where", where).digest();
 }
 
 }  // namespace
@@ -27,14 +35,35 @@ Engine::Engine(const Config& config)
   if (!config_.record.empty()) recorder_.emplace(config_.record);
 }
 
-std::shared_ptr<const LoadedProgram> Engine::load(std::string_view request, Executor& executor) {
-  const Digest spelling = spelled_for(request, executor.name());
-  if (auto loaded = loaded_.find(spelling)) {
-    counters_.add(&Counters::memory_hits);
-    return loaded;
+template <class T, class Make>
+std::shared_ptr<const T> Engine::remembered(MemoryTier<T>& tier, std::string_view request,
+                                            std::string_view where, Make make) {
+  Digest index = spelled_for(request, where);
+  std::shared_ptr<const T> found = tier.find(index);
+  if (!found) {
+    Spec spec = parse_request(request, primitives);
+    if (spec.reads_files) {
+      index = gathered_for(spec, where);
+      found = tier.find(index);
+    }
+    if (!found) return tier.find_or_make(index, [&] { return make(std::move(spec)); });
   }
-  return loaded_.find_or_make(spelling, [&] {
-    const auto found = program(request, executor.target());
+  counters_.add(&Counters::memory_hits);
+  return found;
+}
+
+std::shared_ptr<const LoadedProgram> Engine::load(std::string_view request, Executor& executor) {
+  return remembered(loaded_, request, executor.name(), [&](Spec spec) {
+    // By what was just read: the files may have changed since.
+    const Target& target = executor.target();
+    const Digest index =
+        spec.reads_files ? gathered_for(spec, target.name()) : spelled_for(request, target.name());
+    std::shared_ptr<const Program> found = programs_.find(index);
+    if (found) {
+      counters_.add(&Counters::memory_hits);
+    } else {
+      found = programs_.find_or_make(index, [&] { return make_program(std::move(spec), target); });
+    }
     const Executor::Entered entered(executor);
     return std::make_shared<const LoadedProgram>(
         LoadedProgram{found, &executor, executor.load(*found->artifact)});
@@ -42,12 +71,21 @@ std::shared_ptr<const LoadedProgram> Engine::load(std::string_view request, Exec
 }
 
 std::shared_ptr<const Program> Engine::program(std::string_view request, const Target& target) {
-  const Digest spelling = spelled_for(request, target.name());
-  if (auto found = programs_.find(spelling)) {
-    counters_.add(&Counters::memory_hits);
-    return found;
+  return remembered(programs_, request, target.name(),
+                    [&](Spec spec) { return make_program(std::move(spec), target); });
+}
+
+Order Engine::order(std::string_view request, const Target& target) const {
+  return order(parse_request(request, primitives), target);
+}
+
+Order Engine::order(Spec spec, const Target& target) const {
+  Order made(std::move(spec), target, templates_);
+  if (VendorHeaders headers = made.recipe.vendor; !headers.names.empty()) {
+    find_vendor_headers(headers, locate(compiler_for(target), config_), made.spec.toolkit_dirs);
+    made.use(std::move(headers));
   }
-  return programs_.find_or_make(spelling, [&] { return make_program(request, target); });
+  return made;
 }
 
 void Engine::check_arguments(std::string_view request, const Target& target,
@@ -78,9 +116,8 @@ bool Engine::prewarm(std::string_view request, const Target& target, BundleWrite
   return found.artifact.origin == Origin::compiled;
 }
 
-std::shared_ptr<const Program> Engine::make_program(std::string_view request,
-                                                    const Target& target) {
-  Order wanted = order(request, target);
+std::shared_ptr<const Program> Engine::make_program(Spec spec, const Target& target) {
+  Order wanted = order(std::move(spec), target);
   bool made = false;
   auto artifact = artifacts_.find_or_make(wanted.key, [&] {
     made = true;
@@ -147,7 +184,8 @@ Artifact Engine::compile_order(const Order& order) {
                     .origin = Origin::compiled,
                     .compiled = {},
                     .tile = order.tile,
-                    .template_hash = order.recipe.template_hash().hex()};
+                    .template_hash = order.recipe.template_hash().hex(),
+                    .vendor_hash = order.recipe.vendor.hash};
   try {
     artifact.compiled = compile(order.recipe);
   } catch (const Error& error) {

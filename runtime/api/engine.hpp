@@ -27,11 +27,11 @@ class Engine {
   /// Throws what running the request with these arguments would, without compiling it.
   void check_arguments(std::string_view request, const Target& target,
                        std::span<const NamedArgument> arguments) const;
-  Order order(std::string_view request, const Target& target) const {
-    return {request, target, templates_};
-  }
+  Order order(std::string_view request, const Target& target) const;
   /// Compiles past all caches.
   CompiledCode compile(const Recipe& recipe);
+  /// Likewise, with errors explained. `check_signature` is left to the caller.
+  Artifact compile_order(const Order& order);
 
   const Config& config() const { return config_; }
   Counters counters() const { return counters_.snapshot(); }
@@ -41,18 +41,22 @@ class Engine {
   void use_templates(std::span<const Header> templates) { templates_ = templates; }
 
  private:
-  std::shared_ptr<const Program> make_program(std::string_view request, const Target& target);
+  template <class T, class Make>
+  std::shared_ptr<const T> remembered(MemoryTier<T>& tier, std::string_view request,
+                                      std::string_view where, Make make);
+  Order order(Spec spec, const Target& target) const;
+  std::shared_ptr<const Program> make_program(Spec spec, const Target& target);
   /// Sets `unsaved` to the reason if the store should have taken the binary and did not.
   Found obtain(const Order& order, Tiers::Match match, std::string& unsaved);
   void require_compiler(const Order& order);
-  Artifact compile_order(const Order& order);
   void record(const Order& order);
 
   Config config_;
   std::span<const Header> templates_ = embedded_templates();
   LiveCounters counters_;
 
-  // The first two go by the request as it is spelled, so that a hit parses nothing.
+  // The first two go by the request as it is spelled, so that a hit parses nothing, unless it
+  // reads files.
   MemoryTier<LoadedProgram> loaded_;
   MemoryTier<Program> programs_;
   MemoryTier<Artifact> artifacts_;

@@ -5,8 +5,11 @@
 namespace primjit::detail {
 
 Order::Order(std::string_view request, Target where, std::span<const Header> sources)
+    : Order(parse_request(request, primitives), std::move(where), sources) {}
+
+Order::Order(Spec request, Target where, std::span<const Header> sources)
     : templates(sources),
-      spec(parse_request(request, primitives)),
+      spec(std::move(request)),
       target(std::move(where)),
       tile(spec.primitive->tune(spec, target)) {}
 
@@ -14,6 +17,14 @@ Order::Order(const Order& other, Target where, std::optional<Tile> shape)
     : templates(other.templates),
       spec(other.spec),
       target(std::move(where)),
-      tile(shape ? *shape : spec.primitive->tune(spec, target)) {}
+      tile(shape ? *shape : spec.primitive->tune(spec, target)) {
+  if (target.family() == other.target.family() && !recipe.vendor.names.empty())
+    use(other.recipe.vendor);
+}
+
+void Order::use(VendorHeaders headers) {
+  recipe.vendor = std::move(headers);
+  key = recipe.key();
+}
 
 }  // namespace primjit::detail

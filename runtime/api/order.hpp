@@ -9,8 +9,12 @@ namespace primjit::detail {
 /// Making one throws if the request is invalid, or cannot fit the target.
 struct Order {
   Order(std::string_view request, Target where, std::span<const Header> sources);
+  Order(Spec request, Target where, std::span<const Header> sources);
   /// The same request for another target, with `shape` in place of today's tuning if it is given.
   Order(const Order& other, Target where, std::optional<Tile> shape = {});
+
+  /// Puts a vendor's headers into the key. A new order has only their names.
+  void use(VendorHeaders headers);
 
   std::span<const Header> templates;
   Spec spec;

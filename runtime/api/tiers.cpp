@@ -33,7 +33,9 @@ void label(Entry& entry, const Order& order) {
 }  // namespace
 
 bool is_current(const Order& order, const Entry& entry, const Artifact& artifact) {
-  return Order(order, Target(entry.target), artifact.tile).key == entry.key;
+  Order then(order, Target(entry.target), artifact.tile);
+  then.use({.hash = artifact.vendor_hash});
+  return then.key == entry.key;
 }
 
 Tiers::Tiers(const Config& config, LiveCounters& counters) : config_(config), counters_(counters) {

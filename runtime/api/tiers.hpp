@@ -92,7 +92,8 @@ class Tiers {
   ForkHooks fork_hooks_{[] {}, [] {}, [this] { inherited_ = counters_.snapshot(); }};
 };
 
-/// Whether today's templates would still compile to what the entry holds, given its tile shape.
+/// Whether today's templates would still compile to what the entry holds, given its tile shape
+/// and the vendor's headers that it had.
 bool is_current(const Order& order, const Entry& entry, const Artifact& artifact);
 
 }  // namespace primjit::detail

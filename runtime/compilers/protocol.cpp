@@ -71,7 +71,8 @@ std::string encode_job(const Recipe& recipe) {
                {"source", recipe.source},
                {"headers", headers},
                {"flags", recipe.flags},
-               {"entry", recipe.entry}});
+               {"entry", recipe.entry},
+               {"folders", recipe.vendor.folders}});
 }
 
 std::string answer_job(std::string_view job,
@@ -79,6 +80,7 @@ std::string answer_job(std::string_view job,
   const Json message = Json::from_cbor(job);
   Recipe recipe{
       message.at("target"), message.at("source"), {}, message.at("flags"), message.at("entry")};
+  for (const std::string folder : message.at("folders")) recipe.flags.push_back("-I" + folder);
   for (const auto& [name, text] : message.at("headers").get_ref<const Json::object_t&>()) {
     recipe.headers.push_back({name, text.get_ref<const std::string&>()});
   }

@@ -3,8 +3,8 @@
 #include <charconv>
 
 #include "runtime/core/cpp_text.hpp"
+#include "runtime/core/includes.hpp"
 #include "runtime/core/primitive.hpp"
-#include "runtime/core/recipe.hpp"
 #include "runtime/core/targets.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -32,11 +32,28 @@ std::size_t refused_shared_bytes(std::string_view log) {
   return bytes;
 }
 
+/// Takes our own message out of an `#error` or an assertion, and adds what the source could not
+/// hold, since it is in the key.
+std::string in_our_words(const Spec& spec, const Target& target, std::string_view complaint) {
+  for (const std::string_view lead : {"cannot include '", "the request gives "}) {
+    if (const std::size_t at = complaint.find(lead); at != std::string_view::npos)
+      complaint = complaint.substr(at, complaint.find('"', at) - at);
+  }
+  if (complaint.ends_with(header_not_found)) return std::string(complaint) + describe_search(spec);
+  const bool unopened = complaint.find("open source file") != std::string_view::npos ||
+                        complaint.ends_with("file not found");
+  if (!unopened) return std::string(complaint);
+  return fmt::format(
+      "{}; {}'s headers are looked for in 'include_dirs', and in the folder 'include' beside the "
+      "compiler's",
+      complaint, target.family() == Target::Family::cuda ? "NVIDIA" : "AMD");
+}
+
 std::vector<std::string> kernels_of(const Spec& spec) {
   // Headers first, since they may hold the macro that marks kernels.
   std::string text;
   for (const auto& [name, header] : spec.headers) text.append(header) += '\n';
-  return kernels_declared_in(text + spec.source);
+  return kernels_declared_in(text + spec.preamble + '\n' + spec.source);
 }
 
 /// For an error on the line that names the kernel.
@@ -79,11 +96,12 @@ std::string explain_compile_error(const Spec& spec, const Target& target, std::s
     return explain_shared_memory(spec, target, bytes);
 
   constexpr std::size_t most_log_bytes = 6000;
-  std::map<std::string_view, std::string_view> fields{{"op", spec.op},
-                                                      {"load", spec.load},
-                                                      {"store", spec.store},
-                                                      {"preamble", spec.preamble},
-                                                      {"source", spec.source}};
+  // Warnings must not crowd out the first error.
+  if (const std::size_t first = log.find(" error");
+      first != std::string_view::npos && first > most_log_bytes / 2)
+    log.remove_prefix(log.rfind('\n', first) + 1);
+  const auto texts = spec.texts();
+  std::map<std::string_view, std::string_view> fields(texts.begin(), texts.end());
   fields.insert(spec.headers.begin(), spec.headers.end());
   const std::string lead =
       fmt::format("{} does not compile for {}", spec.primitive->name, target.name());
@@ -96,8 +114,13 @@ std::string explain_compile_error(const Spec& spec, const Target& target, std::s
     const std::size_t end_of_name = line.find_first_of("(:");
     if (error == std::string_view::npos || end_of_name > error) continue;
     const std::string_view file = line.substr(0, end_of_name);
-    const std::string_view complaint = trim(line.substr(line.find(':', error) + 1));
-    if (file == "name") {
+    const std::string complaint =
+        in_our_words(spec, target, trim(line.substr(line.find(':', error) + 1)));
+    if (file == "type") {
+      return fmt::format("{}: {}\nThe compiler's log:\n{}", lead, complaint, whole);
+    }
+    // NVRTC puts the name that it is asked for into a file of its own.
+    if (file == "name" || file == "__nv_name_map") {
       return fmt::format("{}: {}\nThe compiler's log:\n{}", lead, explain_name(spec, complaint),
                          whole);
     }

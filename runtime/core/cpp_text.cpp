@@ -25,7 +25,11 @@ std::size_t token_length(std::string_view text) {
   const char first = text[0];
   std::size_t length = 1;
   if (first == '"' || first == '\'') {
-    while (length < text.size() && text[length] != first) length += text[length] == '\\' ? 2U : 1U;
+    while (length < text.size() && text[length] != first) {
+      // A lone apostrophe, as in the text of an `#error`, reaches no further than its line.
+      if (text[length] == '\n') return length;
+      length += text[length] == '\\' ? 2U : 1U;
+    }
     return std::min(length + 1, text.size());
   }
   if (!is_word_character(first)) return 1;
@@ -33,6 +37,11 @@ std::size_t token_length(std::string_view text) {
     return is_word_character(c) || (is_digit(first) && (c == '.' || c == '\''));
   };
   while (length < text.size() && continues(text[length])) ++length;
+  constexpr std::array<std::string_view, 5> raw_prefixes{"R\"", "LR\"", "uR\"", "UR\"", "u8R\""};
+  if (std::ranges::count(raw_prefixes, text.substr(0, length + 1)) != 0) {
+    const std::string_view rest = text.substr(length + 1, 17);
+    return length_through(text, fmt::format("){}\"", rest.substr(0, rest.find('('))));
+  }
   return length;
 }
 

@@ -11,6 +11,7 @@ std::string encode(const Artifact& artifact) {
   record["tile"] = artifact.tile;
   record["template_hash"] = artifact.template_hash;
   record["launch_abi"] = artifact.launch_abi;
+  if (!artifact.vendor_hash.empty()) record["vendor_hash"] = artifact.vendor_hash;
   return to_text(record) + '\n' + artifact.compiled.code;
 }
 
@@ -24,6 +25,7 @@ Artifact decode(std::string_view content) {
     artifact.tile = record.at("tile");
     artifact.template_hash = record.at("template_hash");
     artifact.launch_abi = record.at("launch_abi");
+    artifact.vendor_hash = record.value("vendor_hash", "");
     return artifact;
   } catch (const std::exception& error) {
     fail(ErrorCode::io, "an entry's record cannot be read: {}", error.what());

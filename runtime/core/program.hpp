@@ -43,6 +43,8 @@ struct Artifact {
   Tile tile;
   std::string template_hash;
   int launch_abi = launch_abi_version;
+  /// Of the vendor's headers that it was compiled with, if any.
+  std::string vendor_hash{};
 };
 
 /// The content of a cache entry: the record as a line of JSON, then the code.

@@ -1,8 +1,9 @@
 #include "runtime/core/recipe.hpp"
 
 #include <algorithm>
-#include <array>
 
+#include "runtime/core/flags.hpp"
+#include "runtime/core/includes.hpp"
 #include "runtime/core/targets.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -10,7 +11,7 @@
 namespace primjit::detail {
 namespace {
 
-/// Adds what `text` includes.
+/// Adds the templates that `text` includes.
 void add_included(std::string_view text, std::span<const Header> templates,
                   std::vector<Header>& headers) {
   constexpr std::string_view directive = "include";
@@ -21,11 +22,10 @@ void add_included(std::string_view text, std::span<const Header> templates,
     if (line.empty()) continue;
     const std::string_view name = line.substr(1, line.find_first_of(">\"", 1) - 1);
     if (std::ranges::find(headers, name, &Header::name) != headers.end()) continue;
-    for (const std::span<const Header> set : {templates, standard_headers()}) {
-      if (const auto found = std::ranges::find(set, name, &Header::name); found != set.end()) {
-        headers.push_back(*found);
-        add_included(found->text, templates, headers);
-      }
+    if (const auto found = std::ranges::find(templates, name, &Header::name);
+        found != templates.end()) {
+      headers.push_back(*found);
+      add_included(found->text, templates, headers);
     }
   }
 }
@@ -53,22 +53,6 @@ std::vector<std::string> clang_flags(const Target& target) {
 }
 
 }  // namespace
-
-std::span<const Header> standard_headers() {
-  constexpr std::string_view math = "#include <primjit/lang/cmath.cuh>\n";
-  constexpr std::string_view integers = "#include <primjit/lang/cstdint.cuh>\n";
-  static constexpr std::array<Header, 10> headers{{{"cmath", math},
-                                                   {"math.h", math},
-                                                   {"cstdint", integers},
-                                                   {"stdint.h", integers},
-                                                   {"cstddef", integers},
-                                                   {"stddef.h", integers},
-                                                   {"climits", integers},
-                                                   {"limits.h", integers},
-                                                   {"cfloat", integers},
-                                                   {"float.h", integers}}};
-  return headers;
-}
 
 std::vector<std::string> compiler_flags(const Target& target, Determinism determinism,
                                         bool uses_math) {
@@ -107,17 +91,39 @@ Recipe make_recipe(const Spec& spec, const Target& target, const Tile& tile,
                    std::span<const Header> templates) {
   Recipe recipe;
   recipe.target = target.name();
-  recipe.source = generate_source(spec, target, tile);
+  recipe.translation = std::make_shared<const Translation>(spec, target, templates);
+  const Translation& translation = *recipe.translation;
+  recipe.source = generate_source(spec, target, tile, translation);
   add_included(recipe.source, templates, recipe.headers);
+  for (const auto& [name, text] : translation.headers) {
+    recipe.headers.push_back({name, text});
+    add_included(text, templates, recipe.headers);
+  }
+
   const bool uses_math =
+      !translation.vendor.empty() ||
       std::ranges::count(recipe.headers, "primjit/lang/cmath.cuh", &Header::name) != 0;
+  // A kernel's multiplications are fused by default, as under `nvcc`.
+  const bool fuse = spec.is_kernel() ? contracts(spec) : spec.determinism == Determinism::none;
   recipe.flags =
-      compiler_flags(target, spec.is_kernel() ? Determinism::none : spec.determinism, uses_math);
+      compiler_flags(target, fuse ? Determinism::none : Determinism::run_to_run, uses_math);
+  if (!translation.vendor.empty()) {
+    std::erase(recipe.flags, "-minimal");
+    std::erase(recipe.flags, "--hiprtc-no-builtin-header");
+    if (target.family() == Target::Family::hip) {
+      recipe.flags.insert(recipe.flags.end(), {"-nostdinc", "-DHIP_ENABLE_WARP_SYNC_BUILTINS"});
+    } else {
+      // libcu++ spells the macros of <climits> and <cstdint> differently.
+      recipe.flags.emplace_back("-diag-suppress=47");
+    }
+    std::ranges::remove_copy_if(translation.vendor, std::back_inserter(recipe.vendor.names),
+                                is_built_into_hiprtc);
+  }
   if (spec.is_kernel()) {
     recipe.entry = spec.entry();
     // On the CPU too, a kernel has warps.
     std::ranges::replace(recipe.flags, std::string("-DPJ_WARP_SIZE=1"), "-DPJ_WARP_SIZE=32");
-    recipe.flags.insert(recipe.flags.end(), spec.flags.begin(), spec.flags.end());
+    std::ranges::copy(flags_for(spec, target), std::back_inserter(recipe.flags));
   }
   return recipe;
 }
@@ -132,6 +138,7 @@ Digest Recipe::key() const {
   Hasher hasher;
   hasher.add("target", target).add("source", source).add("headers", template_hash().view());
   for (const std::string& flag : flags) hasher.add("flag", flag);
+  if (!vendor.hash.empty()) hasher.add("vendor", vendor.hash);
   return hasher.digest();
 }
 

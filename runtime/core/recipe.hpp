@@ -1,6 +1,8 @@
 // Exactly what a compiler sees.
 #pragma once
 
+#include <memory>
+
 #include "runtime/core/tuning.hpp"
 
 namespace primjit::detail {
@@ -17,17 +19,28 @@ struct Header {
 /// The files under `templates/`, embedded at build time.
 std::span<const Header> embedded_templates();
 
-/// Our stand-ins for the standard headers that users' text may include.
-std::span<const Header> standard_headers();
+/// The headers of a GPU vendor that a source includes. They stay on disk.
+struct VendorHeaders {
+  std::vector<std::string> names{};
+  /// Where the compiler finds them. No part of the key.
+  std::vector<std::string> folders{};
+  /// Of all that they can include in turn; empty if none was found.
+  std::string hash{};
+};
+
+struct Translation;
 
 struct Recipe {
   std::string target;
   std::string source;
-  /// All that the source includes, directly or not. Their text is not owned.
+  /// All that the source includes, directly or not. The templates' text is not owned.
   std::vector<Header> headers;
   std::vector<std::string> flags;
   /// A user's kernel as C++ names it, which the source's last line does too.
   std::string entry{};
+  VendorHeaders vendor{};
+  /// Keeps the text of the user's headers.
+  std::shared_ptr<const Translation> translation{};
 
   Digest key() const;
   Digest template_hash() const;
@@ -42,7 +55,8 @@ std::vector<std::string> compiler_flags(const Target& target, Determinism determ
 
 /// The user's types and expressions, and the kernel `pj_<primitive>` that instantiates a template;
 /// or the user's own kernel.
-std::string generate_source(const Spec& spec, const Target& target, const Tile& tile);
+std::string generate_source(const Spec& spec, const Target& target, const Tile& tile,
+                            const Translation& translation);
 
 /// A message for a failed compile that leads with the user's own line, if the log names one.
 std::string explain_compile_error(const Spec& spec, const Target& target, std::string_view log);

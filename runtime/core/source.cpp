@@ -4,9 +4,9 @@
 #include <set>
 
 #include "runtime/core/cpp_text.hpp"
+#include "runtime/core/includes.hpp"
 #include "runtime/core/parameter_layout.hpp"
 #include "runtime/core/primitive.hpp"
-#include "runtime/core/recipe.hpp"
 #include "runtime/core/types.hpp"
 #include "support/fail.hpp"
 
@@ -36,16 +36,16 @@ std::string_view header_for(std::string_view token, bool called) {
   return math ? "cmath" : "";
 }
 
-std::set<std::string_view> language_headers(const Spec& spec) {
-  std::set<std::string_view> headers;
+std::set<std::string_view> language_headers(const Spec& spec, const Translation& translation) {
+  std::set<std::string_view> headers(translation.language.begin(), translation.language.end());
   const auto scan = [&](std::string_view text) {
     const std::vector<std::string_view> tokens = tokenize(text);
     for (std::size_t k = 0; k < tokens.size(); ++k) {
       headers.insert(header_for(tokens[k], k + 1 < tokens.size() && tokens[k + 1] == "("));
     }
   };
-  for (const std::string* text : {&spec.op, &spec.load, &spec.store, &spec.preamble, &spec.source})
-    scan(*text);
+  for (const auto& [name, text] : spec.texts()) scan(text);
+  for (const auto& [name, text] : spec.headers) scan(text);
   scan(spec.entry());
   for (const auto& [name, text] : spec.defines) scan(text);
   scan(spec.type.name());
@@ -61,24 +61,34 @@ std::set<std::string_view> language_headers(const Spec& spec) {
 
 class SourceWriter {
  public:
-  SourceWriter(const Spec& spec, const Target& target, const Tile& tile)
-      : spec_(spec), target_(target), tile_(tile), value_(spec.type.name()) {}
+  SourceWriter(const Spec& spec, const Target& target, const Tile& tile,
+               const Translation& translation)
+      : spec_(spec),
+        target_(target),
+        tile_(tile),
+        translation_(translation),
+        value_(spec.type.name()) {}
 
   std::string write() && {
     includes();
+    for (const Type type : spec_.structs) {
+      if (!needs_users_text(type)) structure(type);
+    }
+    // Before the user's macros, which may have any name that does not start with `pj_`.
+    if (!spec_.is_kernel()) policy();
     for (const auto& [name, text] : spec_.defines) line("#define {} {}", name, text);
-    for (const Type type : spec_.structs) structure(type);
+    text_ += translation_.fields.at("implied");
+    if (!spec_.preamble.empty()) users_text("preamble", "");
+    if (spec_.is_kernel()) users_text("source", "");
+    for (const Type type : spec_.structs) {
+      if (needs_users_text(type)) structure(type);
+    }
     if (spec_.is_kernel()) {
-      users_text("source", spec_.source, "");
       line("#line 1 \"name\"\nPJ_ENTRY({})", spec_.entry());
       return std::move(text_);
     }
-    // Before the preamble, whose macros may have any name that does not start with `pj_`.
-    policy();
-    if (!spec_.preamble.empty()) {
-      line("");
-      users_text("preamble", spec_.preamble, "");
-    }
+    for (const std::string& name : translation_.renamed) line("#undef {}", name);
+    line("\nusing pj_Value = {};\nusing pj_Policy = pj_PolicyFor<pj_Value>;", value_);
     code();
     parameters();
     kernel();
@@ -95,21 +105,27 @@ class SourceWriter {
 
   /// The compiler reports the field as the file, with the user's own lines and columns. `closing`
   /// belongs to it too, since that is where an unfinished expression is noticed.
-  void users_text(std::string_view field, std::string_view text, std::string_view closing) {
+  void users_text(std::string_view field, std::string_view closing) {
+    const std::string& text = translation_.fields.find(field)->second;
     line("#line 1 \"{}\"\n{}\n{}", field, text, closing);
-    line("#line {} \"{}\"", std::ranges::count(text_, '\n') + 2, source_name);
+    resume_lines();
   }
+
+  void resume_lines() { line("#line {} \"{}\"", std::ranges::count(text_, '\n') + 2, source_name); }
 
   void value_function(std::string_view field, std::string_view parameters, std::string_view text) {
     const bool statements = is_statements(text);
     line("  PJ_INLINE {} pj_{}({}) const {{{}", value_, field, parameters,
          statements ? "" : " return");
-    users_text(field, text, ";}");
+    users_text(field, ";}");
   }
 
   void includes() {
     constexpr std::array platforms{"cuda", "hip", "sim", "cpu"};
+    if (!translation_.vendor.empty()) line("#define PJ_VENDOR_HEADERS 1");
     if (spec_.is_kernel()) line("#define PJ_USER_KERNEL 1");
+    if (const auto off = spec_.defines.find("NDEBUG"); off != spec_.defines.end())
+      line("#define NDEBUG {}", off->second);
     line("#include <primjit/platform/{}.cuh>",
          spec_.is_kernel() && native() ? "sim"
                                        : platforms[static_cast<std::size_t>(target_.family())]);
@@ -119,18 +135,59 @@ class SourceWriter {
                            : "device",
          spec_.primitive->name);
     if (spec_.built_in != nullptr) line("#include <primjit/thread/operators.cuh>");
-    for (const std::string_view header : language_headers(spec_)) {
+    if (!translation_.vendor.empty()) line("#include <primjit/lang/vendor.cuh>");
+    for (const std::string_view header : language_headers(spec_, translation_)) {
+      // A vendor's headers bring their own.
+      if (!translation_.vendor.empty() && (header == "vectors" || header == "atomics")) continue;
       line("#include <primjit/lang/{}.cuh>", header);
+    }
+    // Ahead of the user's macros, since `T` or `N` would break them.
+    for (const std::string& header : translation_.library) {
+      if (spec_.is_kernel() && !header.starts_with("primjit/platform/"))
+        line("#include <{}>", header);
     }
   }
 
+  bool is_users(Type type) const {
+    return is_extern(type) || translation_.types.contains(type.name());
+  }
+
+  bool needs_users_text(Type type) const {
+    return type.kind() == Type::Kind::structure &&
+           (is_users(type) || std::ranges::any_of(type.fields(), [&](const Field& field) {
+              return needs_users_text(field.type);
+            }));
+  }
+
+  /// Defines the struct, unless the user has, and asserts that it is as the request says.
   void structure(Type type) {
-    line("\nstruct alignas({}) {} {{", type.alignment(), type.name());
+    const std::string_view name = type.name();
+    if (is_users(type)) {
+      // A failed assertion is then an error in the field `type`, with a message of ours.
+      line("#line 1 \"type\"");
+      line(
+          R"(static_assert(sizeof({0}) == {1}, "the request gives {0} a size of {1} bytes, and its definition has another");)",
+          name, type.size());
+      line(
+          R"(static_assert(alignof({0}) == {1}, "the request gives {0} an alignment of {1}, and its definition has another");)",
+          name, type.alignment());
+      line(R"(static_assert(__is_trivially_copyable({0}), "{0} must be trivially copyable");)",
+           name);
+      for (const Field& field : type.fields()) {
+        line(
+            R"(static_assert(PJ_OFFSET_OF({0}, {1}) == {2} && sizeof({0}::{1}) == {3}, "the request gives {0} a field {1} of {3} bytes at offset {2}, and its definition differs");)",
+            name, field.name, field.offset.value_or(0),
+            field.type.size() * std::max<std::size_t>(field.count, 1));
+      }
+      resume_lines();
+      return;
+    }
+    line("\nstruct alignas({}) {} {{", type.alignment(), name);
     for (const Field& field : type.fields()) {
       line("  {} {}{};", field.type.name(), field.name,
            field.count == 0 ? "" : fmt::format("[{}]", field.count));
     }
-    line("}};\nstatic_assert(sizeof({}) == {});", type.name(), type.size());
+    line("}};\nstatic_assert(sizeof({}) == {});", name, type.size());
     for (const Field& field : type.fields()) {
       assert_offset(type.name(), field.name, field.offset.value_or(0));
     }
@@ -180,14 +237,13 @@ class SourceWriter {
       line("    {}[i] = static_cast<{}>(v);\n  }}", name, type.name());
       line("  PJ_INLINE auto* pj_output() const {{ return {}; }}", name);
     } else {
-      users_text("store", spec_.store, ";}");
+      users_text("store", ";}");
     }
     line("}};");
   }
 
   void policy() {
-    line("\nusing pj_Value = {};", value_);
-    line("struct pj_Policy {{\n  using Value = pj_Value;");
+    line("\ntemplate <class T>\nstruct pj_PolicyFor {{\n  using Value = T;");
     line("  static constexpr int threads = {}, items = {}, chunk_items = {}, back_off_ns = {};",
          tile_.threads, tile_.items, tile_.chunk_items, tile_.back_off_ns);
     if (spec_.primitive->folds) {
@@ -250,14 +306,16 @@ class SourceWriter {
   const Spec& spec_;
   const Target& target_;
   const Tile& tile_;
+  const Translation& translation_;
   std::string_view value_;
   std::string text_;
 };
 
 }  // namespace
 
-std::string generate_source(const Spec& spec, const Target& target, const Tile& tile) {
-  return SourceWriter(spec, target, tile).write();
+std::string generate_source(const Spec& spec, const Target& target, const Tile& tile,
+                            const Translation& translation) {
+  return SourceWriter(spec, target, tile, translation).write();
 }
 
 }  // namespace primjit::detail

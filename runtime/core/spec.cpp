@@ -87,7 +87,12 @@ void check_operator(Spec& spec) {
   // A lone word is a misspelt built-in, unless it is an operand or could be the user's macro.
   const std::vector<std::string_view> tokens = tokenize(spec.op);
   const std::string_view word = tokens.empty() ? "" : tokens[0];
-  if (tokens.size() <= 1 && word != "a" && word != "b" && !mentions(spec.preamble, word)) {
+  const auto may_be_macro = [&] {
+    return mentions(spec.preamble, word) || spec.defines.contains(std::string(word)) ||
+           std::ranges::any_of(spec.headers,
+                               [&](const auto& header) { return mentions(header.second, word); });
+  };
+  if (tokens.size() <= 1 && word != "a" && word != "b" && !may_be_macro()) {
     bad_request("unknown operator {}; {} (or C++ in a and b)", quote(spec.op),
                 suggest(spec.op, names));
   }
@@ -107,19 +112,20 @@ void check_default(const Spec& spec, std::string_view field, const std::vector<V
   }
 }
 
-/// The GPU compilers would read any other file from disk, where the key does not cover it.
-void check_includes(std::string_view text) {
-  std::vector<std::string_view> known;
-  for (const Header& header : standard_headers()) known.push_back(header.name);
-  const std::vector<std::string_view> tokens = tokenize(text);
-  for (std::size_t k = 0; k + 2 < tokens.size(); ++k) {
-    if (tokens[k] != "#" || !(tokens[k + 1].starts_with("include") || tokens[k + 1] == "import"))
-      continue;
-    const std::string_view rest =
-        text.substr(static_cast<std::size_t>(tokens[k + 2].data() - text.data()));
-    const std::string_view name = rest.substr(1, rest.find_first_of(">\"\n", 1) - 1);
-    if (std::ranges::count(known, name) == 0) {
-      bad_request("cannot include {}; the only headers are {}", quote(name), join(known));
+void check_defines(const Spec& spec) {
+  for (const auto& [name, value] : spec.defines) {
+    const std::string_view word = std::string_view(name).substr(0, name.find('('));
+    if (!is_identifier(word) || (word != name && !name.ends_with(')'))) {
+      bad_request("a macro cannot be named {}: that is not a C++ identifier", quote(name));
+    }
+    if (word.starts_with("pj_") || word.starts_with("PJ_")) {
+      bad_request("a macro cannot be named {}: the prefix pj_ is reserved", quote(name));
+    }
+    if ((name + value).find('\n') != std::string::npos || value.ends_with('\\') ||
+        value.find("__has_include") != std::string::npos) {
+      bad_request(
+          "the macro {} must be one line, without __has_include; define it in a header instead",
+          quote(name));
     }
   }
 }
@@ -166,6 +172,7 @@ bool Spec::may_round() const {
 }
 
 void validate(Spec& spec) {
+  check_defines(spec);
   if (spec.is_kernel()) {
     check_kernel(spec);
     return;
@@ -173,8 +180,6 @@ void validate(Spec& spec) {
   if (spec.type == Type{}) bad_request("{} needs a 'type'", spec.primitive->name);
   if (is_pointer(spec.type)) bad_request("'type' cannot be a pointer; only params can");
   check_variables(spec);
-  for (const std::string* text : {&spec.op, &spec.load, &spec.store, &spec.preamble})
-    check_includes(*text);
   if (spec.primitive->folds) check_operator(spec);
   if (spec.load.empty()) check_default(spec, "load", spec.inputs);
   if (spec.store.empty()) check_default(spec, "store", spec.outputs);

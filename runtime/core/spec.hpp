@@ -11,7 +11,9 @@ namespace primjit::detail {
 
 struct Primitive;
 
-inline constexpr std::size_t max_request_bytes = std::size_t{1} << 20;
+/// With its headers, and without.
+inline constexpr std::size_t max_request_bytes = std::size_t{8} << 20;
+inline constexpr std::size_t max_bare_request_bytes = std::size_t{1} << 20;
 inline constexpr std::size_t max_kernel_params = 256;
 /// What a kernel takes beside its params.
 inline constexpr std::array<std::string_view, 4> launch_arguments{"grid", "block", "shared_bytes",
@@ -41,9 +43,18 @@ struct Spec {
   std::string name;
   std::vector<std::string> template_args;
   std::vector<std::string> flags;
+  /// All that it can include, from memory or from disk.
   Headers headers;
+  /// They have been searched, and are no part of `canonical`.
   std::vector<std::string> include_dirs;
   Defines defines;
+
+  /// The headers that are included without being named.
+  std::vector<std::string> implied_headers;
+  /// Those of `include_dirs` that hold a vendor's headers.
+  std::vector<std::string> toolkit_dirs;
+  /// Whether the same JSON could give another Spec, after a change on disk.
+  bool reads_files = false;
 
   /// The structs that it uses, each after those that it contains.
   std::vector<Type> structs;
@@ -55,6 +66,11 @@ struct Spec {
   bool is_kernel() const;
   /// A kernel's name with its template arguments.
   std::string entry() const;
+  /// The fields that hold code, by name.
+  std::array<std::pair<std::string_view, std::string_view>, 5> texts() const {
+    return {
+        {{"preamble", preamble}, {"source", source}, {"load", load}, {"op", op}, {"store", store}}};
+  }
   /// Whether bracketing the operands differently could change the result's bits.
   bool may_round() const;
 };

@@ -3,6 +3,8 @@
 #include <array>
 
 #include "runtime/core/cpp_text.hpp"
+#include "runtime/core/flags.hpp"
+#include "runtime/core/includes.hpp"
 #include "runtime/core/primitive.hpp"
 #include "runtime/core/targets.hpp"
 #include "runtime/core/types.hpp"
@@ -82,7 +84,10 @@ void read(const Json& value, std::string_view name, std::vector<std::string>& it
 /// An object. Macros may also be a list of `NAME=VALUE` or `NAME`, or text with commas.
 void read(const Json& value, std::string_view name, std::map<std::string, std::string>& texts) {
   if (value.is_object()) {
-    for (const auto& [label, text] : value.items()) texts[label] = code_in(text, label);
+    for (const auto& [label, text] : value.items()) {
+      texts[label] = code_in(text, label);
+      if (name == "defines") texts[label] = std::string(trim(texts[label]));
+    }
   } else if (name == "headers") {
     bad_request("'headers' must be an object of names and texts, not {}", quote(to_text(value)));
   } else {
@@ -95,7 +100,7 @@ void read(const Json& value, std::string_view name, std::map<std::string, std::s
     for (const std::string_view item : items) {
       const std::size_t equals = item.find('=');
       texts[std::string(trim(item.substr(0, equals)))] =
-          equals == std::string_view::npos ? "1" : item.substr(equals + 1);
+          equals == std::string_view::npos ? "1" : trim(item.substr(equals + 1));
     }
   }
 }
@@ -158,18 +163,34 @@ std::string canonical_json(const Spec& spec) {
         return;
       }
     }
+    if (name == "include_dirs") return;
     if (name != "commutative" || spec.built_in == nullptr) write(name, value);
   });
   return json + '}';
 }
 
+/// Parses a request that is within the limits.
+Json within_limits(std::string_view json) {
+  if (json.size() > max_request_bytes) {
+    bad_request("the request has {} bytes; the limit is {}, or {} with its headers", json.size(),
+                max_bare_request_bytes, max_request_bytes);
+  }
+  Json request = parse_json(json);
+  if (json.size() > max_bare_request_bytes) {
+    Json bare = request;
+    if (bare.is_object()) bare.erase("headers");
+    if (const std::size_t bytes = to_text(bare).size(); bytes > max_bare_request_bytes) {
+      bad_request("the request has {} bytes beside its headers; the limit is {}", bytes,
+                  max_bare_request_bytes);
+    }
+  }
+  return request;
+}
+
 }  // namespace
 
 Spec parse_request(std::string_view json, std::span<const Primitive* const> primitives) {
-  if (json.size() > max_request_bytes) {
-    bad_request("the request has {} bytes; the limit is {}", json.size(), max_request_bytes);
-  }
-  const Json request = parse_json(json);
+  const Json request = within_limits(json);
   Spec spec;
   spec.primitive = &primitive_of(request, primitives);
   std::vector<std::string_view> known{"primitive"};
@@ -190,8 +211,12 @@ Spec parse_request(std::string_view json, std::span<const Primitive* const> prim
     spec.outputs = {{"out", spec.type}};
   }
 
+  absorb_flags(spec);
+  gather_headers(spec);
   validate(spec);
   spec.canonical = canonical_json(spec);
+  // What is recorded must be accepted again.
+  if (spec.canonical.size() > max_bare_request_bytes) within_limits(spec.canonical);
   spec.id = Hasher().add("request", spec.canonical).digest();
   return spec;
 }

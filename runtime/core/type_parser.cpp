@@ -59,9 +59,19 @@ std::optional<std::size_t> size_member(const Json& object, const char* key, std:
 }
 
 Type struct_from_json(const Json& value) {
-  constexpr std::array<std::string_view, 4> struct_keys{"name", "fields", "size", "align"};
+  constexpr std::array<std::string_view, 5> struct_keys{"name", "fields", "size", "align",
+                                                        "extern"};
   constexpr std::array<std::string_view, 4> field_keys{"name", "type", "count", "offset"};
   require_object(value, "a struct", struct_keys);
+  const std::string name = as_text(member(value, "name", "a struct"), "a struct's name");
+  const Layout layout{.size = size_member(value, "size", 1).value_or(0),
+                      .align = size_member(value, "align", 1).value_or(0)};
+  if (as_flag(value.value("extern", Json(false)), "'extern'")) {
+    if (value.contains("fields")) {
+      bad_request("extern type {} cannot have 'fields'; to give them, leave out 'extern'", name);
+    }
+    return Type::external(name, layout);
+  }
   const Json& list = member(value, "fields", "a struct");
   if (!list.is_array()) bad_request("a struct's 'fields' must be a list");
 
@@ -73,10 +83,7 @@ Type struct_from_json(const Json& value) {
                       .count = size_member(field, "count", 1).value_or(0),
                       .offset = size_member(field, "offset", 0)});
   }
-  return Type::structure(as_text(member(value, "name", "a struct"), "a struct's name"),
-                         std::move(fields),
-                         {.size = size_member(value, "size", 1).value_or(0),
-                          .align = size_member(value, "align", 1).value_or(0)});
+  return Type::structure(name, std::move(fields), layout);
 }
 
 }  // namespace

@@ -205,6 +205,33 @@ Type Type::structure(std::string_view name, std::vector<Field> fields, Layout la
   return TypeInfo::intern(Kind::structure, info);
 }
 
+Type Type::external(std::string_view name, Layout layout) {
+  using namespace detail;
+  name = trim(name);
+  // A qualified name, with any template arguments.
+  const std::vector<std::string_view> tokens = tokenize(name);
+  const bool plain = std::ranges::all_of(name, [](char c) {
+    return is_identifier(std::string{'_', c}) ||
+           std::string_view(":<>, -").find(c) != std::string_view::npos;
+  });
+  if (tokens.size() < 2 || !plain) require_usable_name(name, "an extern type");
+  if (!std::has_single_bit(layout.align) || layout.align > max_alignment) {
+    bad_request("extern type {} needs an 'align' that is a power of two up to {}, not {}", name,
+                max_alignment, layout.align);
+  }
+  if (layout.size == 0 || layout.size > max_type_bytes || layout.size % layout.align != 0) {
+    bad_request(
+        "extern type {} needs a 'size' that is a multiple of its alignment, up to {}, not {}", name,
+        max_type_bytes, layout.size);
+  }
+  return TypeInfo::intern(
+      Kind::structure, {.name = std::string(name),
+                        .json = fmt::format(R"({{"name":"{}","extern":true,"size":{},"align":{}}})",
+                                            name, layout.size, layout.align),
+                        .size = layout.size,
+                        .alignment = layout.align});
+}
+
 Type Type::pointer_to(Type element) { return detail::pointer(element, true); }
 Type Type::pointer_to_const(Type element) { return detail::pointer(element, false); }
 

@@ -23,6 +23,9 @@ constexpr bool is_float(Type type) { return is_kind(type, Type::Kind::f16, Type:
 constexpr bool is_complex(Type type) { return is_kind(type, Type::Kind::c64, Type::Kind::c128); }
 constexpr bool is_scalar(Type type) { return is_kind(type, Type::Kind::boolean, Type::Kind::c128); }
 constexpr bool is_pointer(Type type) { return type.kind() == Type::Kind::pointer; }
+inline bool is_extern(Type type) {
+  return type.kind() == Type::Kind::structure && type.fields().empty();
+}
 
 /// A vector's component; any other type itself.
 Type component_of(Type type);

@@ -110,6 +110,61 @@ TEST_CASE_FIXTURE(Watched, "the kernel gets the parameters that its binary decla
   CHECK(std::count(head.scratch, head.scratch + 13, 0) == 13);
 }
 
+TEST_CASE_FIXTURE(Watched, "a user's kernel is launched as asked, within the device's limits") {
+  const Device device = gpu();
+  const auto plan =
+      device.plan(Kernel{.source = R"(__global__ void other() {}
+        template <class T> __global__ void __launch_bounds__(512) k(char tag, T* out, double2 pair) {
+          __shared__ T items[256];
+          items[threadIdx.x] = tag + pair.y;
+          __syncthreads();
+          out[0] = items[out[1] > 0];
+        })",
+                         .name = "k",
+                         .template_args = {"float"},
+                         .params = {{"tag", i8}, {"out", "f32*"}, {"pair", "double2"}}});
+  const Buffer out = device.allocate(f32, 2);
+  const std::array pair{1.0, 2.0};
+  const UsingDevice current(0);
+  const Stream stream = make_stream();
+  const auto run = [&](Dimensions grid, Dimensions block, std::size_t bytes, bool cooperative) {
+    plan.run(
+        {.grid = grid,
+         .block = block,
+         .shared_bytes = bytes,
+         .cooperative = cooperative,
+         .with = {{"out", out}, {"tag", 65}, {"pair", Argument::value(pair.data(), "double2")}}},
+        stream);
+  };
+  const std::size_t capacity = std::string_view(vendor) == "cuda" ? 232448 : 65536;
+  CHECK(work_of([&] { run({7, 5, 3}, {8, 4, 2}, capacity - 1024, false); }) == "launch ");
+  capture(stream, [&] { CHECK(work_of([&] { run({10, 4}, 64, 0, true); }) == "launch "); });
+
+  REQUIRE(log.launches.size() == 2);
+  const doubles::Launch& launch = log.launches[0];
+  CHECK(launch.kernel.starts_with("_Z1kIfE"));
+  CHECK(launch.stream == stream.handle);
+  CHECK(launch.shape.grid == std::array{7U, 5U, 3U});
+  CHECK(launch.shape.block == std::array{8U, 4U, 2U});
+  CHECK(launch.shape.shared_bytes == capacity - 1024);
+  const auto bytes_of = [](const auto& value) {
+    return std::string(reinterpret_cast<const char*>(&value), sizeof value);
+  };
+  CHECK(launch.parameters == Strings{"A", bytes_of(out.view().data()), bytes_of(pair)});
+  CHECK(!launch.shape.cooperative);
+  CHECK(log.launches[1].shape.cooperative);
+
+  CHECK(plan.cooperative_blocks(64) == 40);
+  CHECK(plan.cooperative_blocks(64, capacity / 2) == 10);
+  CHECK_ERROR(invalid_argument, "is 10 blocks of 64 threads", run(11, 64, capacity / 2, true));
+  CHECK_ERROR(invalid_argument, fmt::format("{}:0 is {}", vendor, capacity),
+              run(1, 64, capacity - 1023, false));
+  CHECK_ERROR(invalid_argument, "is 512, set by", run(1, 513, 0, false));
+  CHECK_ERROR(invalid_argument, "the limit of 65535", run({1, 1, 65536}, 1, 0, false));
+  if (std::string_view(vendor) == "hip")
+    CHECK_ERROR(invalid_argument, "the limit of 8388607", run(1 << 23, 512, 0, false));
+}
+
 TEST_CASE_FIXTURE(Watched, "a run only enqueues, and no more than it must") {
   const Device device = gpu();
   const UsingDevice current(0);

@@ -65,8 +65,9 @@ TEST_CASE("a bad request names its cause") {
       {R"("type":)" + std::string(100000, '['), "deeper than 64"},
       {R"("load":")" + std::string(2 << 20, ' ') + '"', "the limit is 1048576"}};
   for (const auto& item : cases) {
-    CHECK_ERROR(invalid_request, item.second,
-                parse(R"({"primitive":"reduce",)" + item.first + "}"));
+    CHECK_ERROR(
+        invalid_request, item.second,
+        recipe_of(Request::from_json(R"({"primitive":"reduce",)" + item.first + "}"), "sm_90"));
   }
   CHECK_ERROR(invalid_request, "did you mean 'reduce'?", parse(R"({"primitive":"redcue"})"));
   CHECK_ERROR(invalid_request, "needs a 'primitive'", parse("{}"));
@@ -77,7 +78,7 @@ TEST_CASE("spellings of one request have one id") {
   const detail::Spec plain =
       parse(Request(Scan{.type = f32, .block_size = 128, .load = "in +\n1"}).json());
   CHECK(plain.canonical ==
-        R"({"primitive":"scan","type":"f32","op":"sum","block_size":128,"load":"in +\u000a1"})");
+        R"({"primitive":"scan","type":"f32","op":"sum","block_size":128,"load":"in +\n1"})");
   for (
       const char* spelling :
       {R"({"load":" in +\r\n1\n","block_size":"128","type":"Float32","primitive":"Scan","op":"SUM"})",

@@ -20,9 +20,13 @@ void for_each_entry(const Options& options, const std::function<void(const Entry
 }
 
 /// Whether this version of primjit would never look for it.
-bool is_outdated(const Engine& engine, const Entry& entry) {
+bool is_outdated(const Entry& entry) {
   try {
-    return engine.order(entry.request, Target(entry.target)).key != entry.key;
+    // Which toolkit a request will name is not recorded, so any one's headers may still be wanted.
+    Order order(entry.request, Target(entry.target), embedded_templates());
+    if (!order.recipe.vendor.names.empty())
+      order.use({.hash = decode(entry.content()).vendor_hash});
+    return order.key != entry.key;
   } catch (const Error&) {
     return true;
   }
@@ -52,7 +56,7 @@ int cache_list(const Options& options) {
                          {"request", intact ? parse_json(entry.request) : Json()}});
     } else {
       fmt::print("{}  {:<10} {:>9}  {:<14} {}\n", entry.key.hex(), entry.target,
-                 format_bytes(entry.blob.size()), compiler, entry.request);
+                 format_bytes(entry.blob.size()), compiler, abridged(entry.request, 300));
     }
   });
   if (options.json) fmt::print("{}\n", to_text({{"entries", entries}}));
@@ -122,9 +126,7 @@ int cache_prune(const Options& options) {
       options.max_size.empty() ? engine.config().cache_max_size : parse_bytes(options.max_size);
   if (!max_bytes)
     throw UsageError("--max-size takes a size such as 500M, not " + quote(options.max_size));
-  const auto unwanted = [&](const Entry& entry) {
-    return !entry.intact() || is_outdated(engine, entry);
-  };
+  const auto unwanted = [&](const Entry& entry) { return !entry.intact() || is_outdated(entry); };
   return report(options, "removed", engine.tiers().store().prune(unwanted, *max_bytes));
 }
 

@@ -6,12 +6,36 @@
 #include "runtime/core/targets.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
+#include "support/text.hpp"
 #include "tools/cli/commands.hpp"
 
 namespace primjit::cli {
 namespace {
 
 using namespace detail;
+
+std::set<std::string> keys_of(const Json& first, const Json& second) {
+  std::set<std::string> keys;
+  for (const Json* object : {&first, &second}) {
+    for (const auto& item : object->items()) keys.insert(item.key());
+  }
+  return keys;
+}
+
+/// Of two texts of several lines, only the first line that differs.
+std::pair<Json, Json> narrowed(const Json& ours, const Json& theirs) {
+  if (!ours.is_string() || !theirs.is_string()) return {ours, theirs};
+  const std::string first = ours, second = theirs;
+  if ((first + second).find('\n') == std::string::npos) return {ours, theirs};
+  const std::string_view same(first.begin(), std::ranges::mismatch(first, second).in1);
+  const std::size_t start = same.rfind('\n') + 1;
+  const auto line_of = [&](const std::string& text) {
+    return fmt::format(
+        "line {}: {}", std::ranges::count(same, '\n') + 1,
+        trim(std::string_view(text).substr(start, text.find('\n', same.size()) - start)));
+  };
+  return {line_of(first), line_of(second)};
+}
 
 /// Keeps the entry that differs least from an order.
 class Nearest {
@@ -30,15 +54,18 @@ class Nearest {
     const Json cached = parse_json(entry.request);
     Json differences = Json::array();
     const auto note = [&](const std::string& what, const Json& ours, const Json& theirs) {
-      if (ours != theirs)
-        differences.push_back({{"what", what}, {"wanted", ours}, {"cached", theirs}});
+      if (ours == theirs) return;
+      const auto [wanted, found] = narrowed(ours, theirs);
+      differences.push_back({{"what", what}, {"wanted", wanted}, {"cached", found}});
     };
-    std::set<std::string> fields;
-    for (const Json* request : {&wanted_, &cached}) {
-      for (const auto& field : request->items()) fields.insert(field.key());
+    for (const std::string& field : keys_of(wanted_, cached)) {
+      if (field != "headers")
+        note(field, wanted_.value(field, Json()), cached.value(field, Json()));
     }
-    for (const std::string& field : fields)
-      note(field, wanted_.value(field, Json()), cached.value(field, Json()));
+    const Json own_headers = wanted_.value("headers", Json::object());
+    const Json cached_headers = cached.value("headers", Json::object());
+    for (const std::string& name : keys_of(own_headers, cached_headers))
+      note("header " + name, own_headers.value(name, Json()), cached_headers.value(name, Json()));
     const bool runs_here =
         !compiler && std::ranges::count(stand_ins_, entry.target, &Target::name) != 0;
     if (!runs_here) note("target", order_.target.name(), entry.target);
@@ -53,6 +80,11 @@ class Nearest {
     if (entry.request_id == order_.spec.id) {
       if (!is_current(order_, entry, artifact)) {
         note("template", "today's", "one that has changed since; prewarm rebuilds it");
+      } else if (artifact.vendor_hash != order_.recipe.vendor.hash) {
+        note("toolkit",
+             order_.recipe.vendor.hash.empty() ? "none, since its headers were not found"
+                                               : "this host's headers",
+             "other headers");
       } else if (differences.empty()) {
         note("tuning", "today's",
              fmt::format("a tile of {} x {}", artifact.tile.threads, artifact.tile.items));
@@ -112,13 +144,13 @@ class Nearest {
 };
 
 std::string shown(const Json& value) {
-  return value.is_null()     ? "the default"
-         : value.is_string() ? value.get<std::string>()
-                             : to_text(value);
+  return value.is_null()
+             ? "the default"
+             : abridged(value.is_string() ? value.get<std::string>() : to_text(value), 300);
 }
 
 void print(const Json& report) {
-  fmt::print("request  {}\ntarget   {}\nkey      {}\n", to_text(report["request"]),
+  fmt::print("request  {}\ntarget   {}\nkey      {}\n", abridged(to_text(report["request"]), 2000),
              shown(report["target"]), shown(report["key"]));
   if (report["tier"] != "miss") {
     fmt::print("tier     {}, with a binary for {} by {}\n", shown(report["tier"]),

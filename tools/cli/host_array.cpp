@@ -78,6 +78,16 @@ void write_item(const std::string& where, const Json& value, Type type, char* to
     write_scalar(where, value, type, to);
     return;
   }
+  if (is_extern(type)) {
+    if (!value.is_array() || value.size() != type.size()) {
+      bad_argument(
+          "{} is of the extern type {}, whose fields are not known: give a list of its {} bytes or "
+          "a FILE.npy, or give the type its 'fields'",
+          where, type.name(), type.size());
+    }
+    write_field(where, value, {.type = u8, .count = type.size()}, to);
+    return;
+  }
   std::vector<std::string_view> names;
   for (const Field& field : type.fields()) names.emplace_back(field.name);
   if (value.is_object()) {
@@ -145,6 +155,9 @@ void print_item(std::string& text, const char* from, Type type, std::string_view
     text += ']';
   } else if (is_scalar(type)) {
     print_real(text, read_number(type, from).real, type, quotes);
+  } else if (is_extern(type)) {
+    print_items(text += '[', from, type.size(), u8, quotes);
+    text += ']';
   } else {
     for (const Field& field : type.fields()) {
       text += fmt::format("{}{}{}{}: {}", &field == type.fields().data() ? "{" : ", ", quotes,

@@ -39,14 +39,15 @@ Assignments assignments_in(std::span<const std::string> words) {
 
 Task task_of(const RequestOptions& options) {
   Json request = options.request();
-  Task task{{}, assignments_in(options.arguments()), {}};
+  Task task{{}, {}, assignments_in(options.arguments()), {}};
   const bool untyped =
       !request.contains("type") && !request.contains("inputs") && !request.contains("source");
   if (const auto in = task.given.find("in");
       untyped && in != task.given.end() && is_file(in->second)) {
     request["type"] = parse_json(task.in.emplace(read_npy(in->second, {})).type.json());
   }
-  task.spec = parse_request(to_text(request), primitives);
+  task.request = to_text(request);
+  task.spec = parse_request(task.request, primitives);
   return task;
 }
 

@@ -15,6 +15,8 @@ Assignments assignments_in(std::span<const std::string> words);
 
 /// A request and the values to run it on, as a command line gives them.
 struct Task {
+  /// As it was given; `spec.canonical` lacks its folders.
+  std::string request;
   detail::Spec spec;
   Assignments given;
   /// The argument `in`, if the request took its type from that file; a pipe cannot be read twice.

@@ -113,21 +113,26 @@ std::size_t count_requests(const std::string& text) {
 
 }  // namespace
 
-void read_source_file(Json& request, const std::filesystem::path& folder) {
+void resolve_files(Json& request, const std::filesystem::path& folder) {
+  if (const auto folders = request.find("include_dirs"); folders != request.end()) {
+    if (folders->is_string()) *folders = Json(split(folders->get_ref<const std::string&>(), ','));
+    for (Json& item : *folders) {
+      if (item.is_string()) item = (folder / item.get<std::string>()).string();
+    }
+  }
+
   const auto source = request.find("source");
   if (source == request.end() || !source->is_string()) return;
   const std::string name = *source;
   const std::filesystem::path file = folder / name;
   constexpr std::array endings{".cu", ".cuh", ".hip", ".cpp", ".cc", ".cxx", ".h", ".hpp"};
   const bool named = std::ranges::count(endings, lower_case(file.extension().string())) != 0;
-  if (name.find_first_of("\n{;") != std::string::npos || !(named || name.starts_with("/dev/")))
+  if (name.find_first_of("\n{;#") != std::string::npos || !(named || name.starts_with("/dev/")))
     return;
-  *source = read_file(file, max_request_bytes);
+  *source = read_file(file, max_bare_request_bytes);
   Json& folders = request["include_dirs"];
-  if (!folders.is_array())
-    folders =
-        folders.is_null() ? Json::array() : Json(split(as_text(folders, "'include_dirs'"), ','));
-  if (named)
+  if (folders.is_null()) folders = Json::array();
+  if (named && folders.is_array())
     folders.insert(folders.begin(), std::filesystem::absolute(file).parent_path().string());
 }
 
@@ -140,6 +145,7 @@ std::string ManifestItem::request(std::size_t index) const {
     request[field] = values[index % values.size()];
     index /= values.size();
   }
+  resolve_files(request, folder);
   return to_text(request);
 }
 
@@ -166,7 +172,13 @@ std::vector<ManifestItem> parse_manifest(std::string_view text, std::string_view
 }
 
 std::vector<ManifestItem> read_manifest(const std::string& path) {
-  return parse_manifest(read_file(path == "-" ? "/dev/stdin" : path, max_manifest_bytes), path);
+  std::vector<ManifestItem> items =
+      parse_manifest(read_file(path == "-" ? "/dev/stdin" : path, max_manifest_bytes), path);
+  // A pipe has no folder, so its paths are relative to the working one.
+  if (path != "-" && !path.starts_with("/dev/") && !path.starts_with("/proc/")) {
+    for (ManifestItem& item : items) item.folder = std::filesystem::path(path).parent_path();
+  }
+  return items;
 }
 
 }  // namespace primjit::cli

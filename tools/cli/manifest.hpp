@@ -19,6 +19,8 @@ struct ManifestItem {
   std::size_t requests = 1;
   /// Why it cannot be read, if so. It then counts as one request.
   std::string error{};
+  /// The manifest's, to which the request's paths are relative.
+  std::filesystem::path folder{};
 
   /// The JSON of combination `index`. Throws the item's `error`.
   std::string request(std::size_t index) const;
@@ -29,8 +31,8 @@ std::vector<ManifestItem> parse_manifest(std::string_view text, std::string_view
 /// `-` is standard input.
 std::vector<ManifestItem> read_manifest(const std::string& path);
 
-/// If the request's `source` names a file, which is relative to `folder`, puts the file's text
-/// there, and its folder ahead of the `include_dirs`.
-void read_source_file(nlohmann::json& request, const std::filesystem::path& folder);
+/// Makes the request's `include_dirs` relative to `folder`. If its `source` names a file, likewise
+/// relative, it puts the file's text there, and the file's folder ahead of the others.
+void resolve_files(nlohmann::json& request, const std::filesystem::path& folder);
 
 }  // namespace primjit::cli

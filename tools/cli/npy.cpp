@@ -215,6 +215,7 @@ std::string describe(Type type) {
         std::ranges::find(codes, type, [](const auto& pair) { return pair.first; });
     return fmt::format("'{}{}'", type.size() == 1 ? '|' : '<', code->second);
   }
+  if (is_extern(type)) return fmt::format("[('bytes', '|u1', ({},))]", type.size());
   std::vector<std::string> parts;
   std::size_t end = 0;
   const auto pad_to = [&](std::size_t offset) {
@@ -246,6 +247,20 @@ HostArray decode_npy(std::string_view file, Type type) {
   }
 
   HostArray array{type == Type{} ? stored.natural_type("Item") : type, {}, shape};
+  if (is_extern(type)) {
+    // Its fields are not known, so the bytes of a record, or of the last axis, are taken as they
+    // are.
+    const bool by_axis = stored.size != type.size() && !shape.empty();
+    if (stored.size * (by_axis ? shape.back() : 1) != type.size() || transposed ||
+        stored.big_endian) {
+      bad_argument(
+          "its items or its last axis must have the {} bytes of {}, in C order and little-endian",
+          type.size(), type.name());
+    }
+    if (by_axis) array.shape.pop_back();
+    array.bytes = file;
+    return array;
+  }
   Type unit = array.type;
   if (unit.kind() == Type::Kind::vector && stored.members.empty()) {
     if (shape.empty() || shape.back() != unit.fields().size()) {

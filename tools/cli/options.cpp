@@ -44,6 +44,12 @@ void append(Json& field, const std::string& name, const std::string& value) {
     }
     return;
   }
+  // A folder's name may have a comma.
+  if (std::error_code missing;
+      name == "include_dirs" && std::filesystem::is_directory(value, missing)) {
+    field.push_back(value);
+    return;
+  }
   const bool spaced = name == "flags";
   for (const std::string_view item : split_outside_brackets(value, spaced ? ' ' : ',')) {
     const std::size_t equals = item.find('=');
@@ -72,10 +78,13 @@ Json RequestOptions::request() const {
     request[name] = list && trim(value).starts_with('[') ? parse_json(value) : Json(value);
   }
   for (const auto& [name, values] : lists) {
-    request[name] = nullptr;
+    // The file's folders, among them that of its source, are still searched after these.
+    const Json earlier = std::exchange(request[name], nullptr);
     for (const std::string& value : values) append(request[name], name, value);
+    if (name == "include_dirs" && earlier.is_array())
+      request[name].insert(request[name].end(), earlier.begin(), earlier.end());
   }
-  read_source_file(request, {});
+  resolve_files(request, {});
   return request;
 }
 

@@ -61,7 +61,7 @@ class Jobs {
     for_each_entry_of(
         path, [&](const Entry& entry) { targets_by_request[entry.request].insert(entry.target); });
     for (const auto& [request, names] : targets_by_request) {
-      add({fmt::format("{}: {}", path, request), request},
+      add({fmt::format("{}: {}", path, abridged(request, 300)), request},
           target_lists_.emplace_back(
               chosen.empty() ? std::vector<Target>(names.begin(), names.end()) : chosen));
     }
@@ -165,9 +165,10 @@ int prewarm(const Options& options) {
                : cached);
       } catch (const std::exception& error) {
         ++failed;
-        progress.say(fmt::format("{}{}{}: {}", job.item.place,
-                                 job.item.requests > 1 && !options.check ? ": " + request : "",
-                                 request.empty() ? "" : " for " + job.target.name(), error.what()));
+        progress.say(fmt::format(
+            "{}{}{}: {}", job.item.place,
+            job.item.requests > 1 && !options.check ? ": " + abridged(request, 300) : "",
+            request.empty() ? "" : " for " + job.target.name(), error.what()));
       }
       progress.advance();
     });

@@ -31,12 +31,11 @@ void explain_faults() {
 
 int run(const Options& options) {
   const Task task = task_of(options.request);
-  const Spec& spec = task.spec;
   const Runtime runtime;
   const Device device = runtime.device(options.device);
   Invocation invocation(task, device);
-  Engine::of(runtime).check_arguments(spec.canonical, device.target(), invocation.arguments());
-  const AnyPlan plan = device.plan(Request::from_json(spec.canonical));
+  Engine::of(runtime).check_arguments(task.request, device.target(), invocation.arguments());
+  const AnyPlan plan = device.plan(Request::from_json(task.request));
   explain_faults();
   plan.run_named(invocation.arguments());
 

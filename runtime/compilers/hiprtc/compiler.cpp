@@ -61,7 +61,9 @@ class Hiprtc final : public Compiler {
     std::vector<KernelInfo> kernels = kernels_in(code);
     if (!recipe.entry.empty()) {
       const char* symbol = nullptr;
-      check(hiprtcGetLoweredName(handle, recipe.entry.c_str(), &symbol));
+      if (hiprtcGetLoweredName(handle, recipe.entry.c_str(), &symbol) != 0) {
+        fail(ErrorCode::compile_failed, "name:1:1: error: it is not a __global__ function");
+      }
       std::erase_if(kernels, [&](const KernelInfo& kernel) { return kernel.name != symbol; });
     }
     return {.code = std::move(code), .compiler = name_, .kernels = std::move(kernels)};

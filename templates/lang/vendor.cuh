@@ -1,0 +1,51 @@
+// Lets our <cstdint> and <cmath> live beside a vendor's headers.
+#pragma once
+
+#include <primjit/platform/base.cuh>
+
+// libcu++ and hiprtc declare the integer names too, which is legal if the types agree. Theirs are
+// `long long` where ours are `long`, and the fast ones are left to them.
+#define i64 long long
+#define u64 unsigned long long
+#define size_t pj_size_t
+#define ptrdiff_t pj_ptrdiff_t
+#define int_fast16_t pj_int_fast16_t
+#define int_fast32_t pj_int_fast32_t
+#define uint_fast16_t pj_uint_fast16_t
+#define uint_fast32_t pj_uint_fast32_t
+#include <primjit/lang/cstdint.cuh>
+#undef i64
+#undef u64
+#undef size_t
+#undef ptrdiff_t
+#undef int_fast16_t
+#undef int_fast32_t
+#undef uint_fast16_t
+#undef uint_fast32_t
+
+using size_t = u64;
+using ptrdiff_t = i64;
+namespace std {
+using ::ptrdiff_t, ::size_t;
+}
+
+#ifdef PJ_HIP
+
+// hiprtc's built-in header has the C math functions, as NVRTC has.
+#undef PJ_LIBM_F32
+#undef PJ_LIBM_F64
+#undef PJ_LIBM_DECLARE
+#define PJ_LIBM_F32(name) ::name##f
+#define PJ_LIBM_F64(name) ::name
+#define PJ_LIBM_DECLARE(...)
+
+// It lacks this one.
+#ifndef assert
+#ifdef NDEBUG
+#define assert(...) static_cast<void>(0)
+#else
+#define assert(...) ((__VA_ARGS__) ? static_cast<void>(0) : primjit::platform::trap())
+#endif
+#endif
+
+#endif
