@@ -289,6 +289,7 @@ void check_tiles(Context& context, const TeamShape& shape) {
 }  // namespace
 
 void add_library(Cases& cases, const Target& target) {
+  cases.push_back({"library: function objects", check_functors});
   std::vector<TeamShape> shapes{{false, 48, 2, false, 1, f32}};
   // The CPU runs kernels as the simulator does, so further shapes would show nothing new there.
   if (target.family() != Target::Family::cpu) {

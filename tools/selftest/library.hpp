@@ -178,6 +178,7 @@ class Planes {
   std::size_t plane_ = 0;
 };
 
+void check_functors(Context& context);
 void check_sorts(Context& context, const TeamShape& shape);
 
 }  // namespace primjit::conformance

@@ -1,4 +1,4 @@
-// The sorts of the warp and block library, against `std::stable_sort`.
+// The library's sorts, against a serial sort by key and then by position, and its function objects.
 #include <numeric>
 
 #include "tools/selftest/library.hpp"
@@ -126,8 +126,8 @@ void check_sorts(Context& context, const TeamShape& shape) {
     const int count = planes.valid(team, shape.capacity());
     const auto sorted_by = [&](const std::function<Key(Key)>& place) {
       auto origins = generate<int>(capacity, [](std::size_t k) { return k; });
-      std::stable_sort(origins.begin(), origins.begin() + count,
-                       [&](int a, int b) { return place(keys[a]) < place(keys[b]); });
+      std::ranges::sort(origins.begin(), origins.begin() + count, {},
+                        [&](int origin) { return std::pair(place(keys[origin]), origin); });
       return origins;
     };
     const auto check = [&](const char* step, bool pairs, const std::vector<int>& origins) {
@@ -161,6 +161,37 @@ void check_sorts(Context& context, const TeamShape& shape) {
     planes.check("radix_rank", [&](int p) { return planes.all(ranks[p]); });
     planes.check("digit_start", [&](int p) { return planes.all(starts[p / shape.items % 32]); });
   }
+}
+
+void check_functors(Context& context) {
+  const Kernel kernel{
+      .source = R"cuda(
+#include <primjit/thread/functors.cuh>
+using namespace primjit;
+struct Keyed {
+  int key, tag;
+  __device__ bool operator<(Keyed other) const { return key < other.key; }
+};
+__global__ void test(const int* in, int* out) {
+  const int a = in[0], b = in[1];
+  const float zero = in[2], nan = zero / zero;
+  const int results[] = {
+      Sum{}(a, b), Product{}(a, b), Difference{}(-a, b), Min{}(a, b), Max{}(a, b),
+      BitAnd{}(a, b), BitOr{}(a, -b), BitXor{}(a, b), Equal{}(a, b), Equal{}(zero, -zero),
+      Min{}(Keyed{a, 1}, Keyed{a, 2}).tag, Max{}(Keyed{a, 1}, Keyed{a, 2}).tag,
+      Min{}(f16(zero), f16(-zero)).bits, bit_cast<int>(Max{}(-zero, zero)),
+      Less{}(1e30, Min{}(1.0, double(nan))), Less{}(1e30F, Max{}(nan, zero))};
+  for (int result : results) *out++ = result;
+})cuda",
+      .name = "test",
+      .params = {{"in", Type::pointer_to_const(i32)}, {"out", Type::pointer_to(i32)}}};
+  constexpr int most = std::numeric_limits<int>::max();
+  const std::vector<int> expected{-most + 4, -6, most - 4, 6, most,   6, -1, most - 6,
+                                  0,         1,  1,        1, 0x8000, 0, 1,  1};
+  const Buffer in = context.device.upload(std::vector{most, 6, 0});
+  const Buffer out = context.device.allocate<int>(expected.size());
+  context.device.plan(kernel).run({.with = {{"in", in}, {"out", out}}});
+  expect_items(out, expected, "results");
 }
 
 }  // namespace primjit::conformance
