@@ -9,7 +9,7 @@ add_custom_command(
 
 primjit_layer(core
   SOURCES core/call.cpp core/compile_error.cpp core/cpp_text.cpp core/operators.cpp
-          core/parameter_layout.cpp core/program.cpp core/recipe.cpp core/source.cpp core/spec.cpp
+          core/parameter_layout.cpp core/program.cpp core/recipe.cpp core/run.cpp core/source.cpp core/spec.cpp
           core/spec_parser.cpp core/targets.cpp core/tuning.cpp core/type_parser.cpp core/types.cpp
           core/directives.cpp core/flags.cpp core/includes.cpp core/kernel_call.cpp
           core/signature.cpp core/translation.cpp core/values.cpp embedded_templates.cpp

@@ -73,6 +73,14 @@ std::string abridged(std::string_view text, std::size_t most) {
   return std::string(text.substr(0, most)) + (text.size() > most ? "..." : "");
 }
 
+std::pair<std::int64_t, std::string_view> line_of(std::string_view text, std::int64_t number) {
+  std::int64_t reached = 1;
+  for (; reached < number && text.find('\n') != std::string_view::npos; ++reached) {
+    text.remove_prefix(text.find('\n') + 1);
+  }
+  return {reached, text.substr(0, text.find('\n'))};
+}
+
 std::string quote(std::string_view text) {
   constexpr std::size_t limit = 80;
   return fmt::format("'{}{}'", text.substr(0, limit), text.size() > limit ? "..." : "");

@@ -19,6 +19,9 @@ std::string join(std::span<const std::string> parts, std::string_view separator 
 
 /// At most so many bytes of `text`, and then an ellipsis.
 std::string abridged(std::string_view text, std::size_t most);
+/// Line `number` of `text`, counted from 1, or else its last; and the number of the line given.
+std::pair<std::int64_t, std::string_view> line_of(std::string_view text, std::int64_t number);
+
 /// `text` in quotes, cut short if it is long.
 std::string quote(std::string_view text);
 

@@ -16,18 +16,19 @@ add_executable(primjit-statics faults/statics.cpp)
 target_link_libraries(primjit-statics PRIVATE primjit_options primjit::primjit)
 
 add_executable(primjit-tests
+  check/findings.cpp
   cli/commands.cpp cli/deployment.cpp conformance/gpu_compiles.cpp conformance/mutations.cpp
   conformance/examples.cpp
   faults/cache.cpp faults/housekeeping.cpp faults/machine.cpp faults/processes.cpp faults/remote.cpp
   faults/threads.cpp faults/workers.cpp unit/arguments.cpp unit/compilers.cpp unit/formats.cpp
   unit/headers.cpp unit/kernels.cpp unit/properties.cpp unit/requests.cpp unit/types.cpp)
-target_link_libraries(primjit-tests PRIVATE primjit_testing primjit_conformance primjit_formats
+target_link_libraries(primjit-tests PRIVATE primjit_testing primjit_conformance primjit_checker
   rapidcheck)
 add_dependencies(primjit-tests primjit-cli primjit-fault-shim)
 
 # The label `quick` marks the subset for the inner loop.
 set(quick_suites arguments cache cli deployment formats housekeeping properties requests threads types)
-set(suites ${quick_suites} bench compilers headers kernels examples "gpu compiles" machine mutations processes remote workers)
+set(suites ${quick_suites} bench check compilers headers kernels examples "gpu compiles" machine mutations processes remote workers)
 foreach(suite IN LISTS suites)
   add_test(NAME "${suite}" COMMAND primjit-tests "--test-suite=${suite}")
   set_tests_properties("${suite}" PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 "

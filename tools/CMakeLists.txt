@@ -20,11 +20,16 @@ primjit_layer(formats
   SOURCES cli/disassemble.cpp cli/host_array.cpp cli/manifest.cpp cli/npy.cpp
   USES primjit_core)
 
-add_executable(primjit-cli cli/cache.cpp cli/compile.cpp cli/doctor.cpp cli/explain.cpp
+primjit_layer(checker
+  SOURCES check/closeness.cpp check/laws.cpp check/monitor.cpp check/runs.cpp check/shadow.cpp
+          check/subject.cpp
+  USES primjit_api primjit_formats)
+
+add_executable(primjit-cli cli/cache.cpp cli/check.cpp cli/compile.cpp cli/doctor.cpp cli/explain.cpp
   cli/invocation.cpp cli/main.cpp cli/options.cpp cli/prewarm.cpp cli/progress.cpp cli/run.cpp
   cli/selftest.cpp)
 set_target_properties(primjit-cli PROPERTIES OUTPUT_NAME primjit)
-target_link_libraries(primjit-cli PRIVATE primjit_conformance primjit_formats CLI11::CLI11)
+target_link_libraries(primjit-cli PRIVATE primjit_checker primjit_conformance CLI11::CLI11)
 if(NOT PRIMJIT_SANITIZE)
   add_dependencies(primjit-cli primjit-worker)
 endif()

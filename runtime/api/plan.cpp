@@ -3,73 +3,14 @@
 
 #include "runtime/core/kernel_call.hpp"
 #include "runtime/core/primitive.hpp"
+#include "runtime/core/run.hpp"
 #include "support/fail.hpp"
 
 namespace primjit {
-namespace detail {
-namespace {
-
-class StreamLauncher final : public Launcher {
- public:
-  StreamLauncher(const LoadedProgram& loaded, Call& call, Scratch scratch, Stream stream)
-      : loaded_(loaded),
-        entered_(*loaded.executor),
-        call_(call),
-        scratch_(scratch),
-        stream_(stream) {}
-  StreamLauncher(const StreamLauncher&) = delete;
-  StreamLauncher& operator=(const StreamLauncher&) = delete;
-  ~StreamLauncher() {
-    if (borrowed_ != nullptr) loaded_.executor->release_on(stream_, borrowed_);
-  }
-
-  std::int64_t resident_blocks() const override { return loaded_.kernel->resident_blocks(); }
-  std::int64_t max_blocks() const override { return loaded_.kernel->max_blocks(); }
-
-  void provide_tile_states(std::int64_t slots) override {
-    const std::size_t bytes = loaded_.program->tile_states_bytes(slots);
-    void* words = scratch_.data;
-    if (words == nullptr) {
-      words = borrowed_ = loaded_.executor->allocate_on(stream_, bytes);
-    } else {
-      std::align(alignof(std::uint64_t), bytes, words, scratch_.bytes);
-    }
-    loaded_.executor->zero(stream_, words, bytes);
-    call_.set_scratch(words);
-  }
-
-  void launch(std::int64_t blocks) override {
-    const int threads = loaded_.program->artifact->tile.threads;
-    std::array parameters{call_.parameters()};
-    loaded_.kernel->launch({.grid = {static_cast<unsigned>(blocks), 1, 1},
-                            .block = {static_cast<unsigned>(threads), 1, 1}},
-                           parameters, stream_);
-  }
-
- private:
-  const LoadedProgram& loaded_;
-  Executor::Entered entered_;
-  Call& call_;
-  Scratch scratch_;
-  Stream stream_;
-  void* borrowed_ = nullptr;
-};
-
-}  // namespace
-}  // namespace detail
 
 void AnyPlan::submit(std::span<const NamedArgument> own, std::span<const NamedArgument> with,
                      Scratch scratch, Stream stream) const {
-  const detail::Program& program = *loaded_->program;
-  if (program.spec.is_kernel()) {
-    detail::KernelCall call(program, own, with);
-    const detail::Executor::Entered entered(*loaded_->executor);
-    call.launch(*loaded_, stream);
-    return;
-  }
-  detail::Call call(program, own, with, scratch);
-  detail::StreamLauncher launcher(*loaded_, call, scratch, stream);
-  program.spec.primitive->run(launcher, program.artifact->tile, call.count());
+  detail::run_program(*loaded_, own, with, scratch, stream);
 }
 
 std::size_t AnyPlan::cooperative_blocks(Dimensions block, std::size_t shared_bytes) const {

@@ -12,15 +12,6 @@
 namespace primjit::detail {
 namespace {
 
-/// Line `number` of `text`, or its last: an unfinished expression is noticed after its end.
-std::pair<std::int64_t, std::string_view> line_of(std::string_view text, std::int64_t number) {
-  std::int64_t reached = 1;
-  for (; reached < number && text.find('\n') != std::string_view::npos; ++reached) {
-    text.remove_prefix(text.find('\n') + 1);
-  }
-  return {reached, text.substr(0, text.find('\n'))};
-}
-
 /// What the GPU compilers say that a kernel needs, if they refuse it for its shared memory.
 std::size_t refused_shared_bytes(std::string_view log) {
   std::size_t bytes = 0;

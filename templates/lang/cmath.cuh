@@ -157,7 +157,7 @@ PJ_INLINE R rsqrt(X x) {
   return 1 / sqrt(R(x));
 }
 
-#ifndef PJ_CUDA
+#if !defined(PJ_CUDA) && !defined(PJ_VENDOR_HEADERS)
 PJ_INLINE f32 rsqrtf(f32 x) { return rsqrt(x); }
 PJ_INLINE long lroundf(f32 x) { return lround(x); }
 PJ_INLINE long lrintf(f32 x) { return lrint(x); }

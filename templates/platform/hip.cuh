@@ -42,7 +42,7 @@ PJ_INLINE Dim3 grid_shape() {
 
 #include <primjit/platform/flat.cuh>
 
-#ifdef PJ_USER_KERNEL
+#if defined(PJ_USER_KERNEL) && !defined(PJ_VENDOR_HEADERS)
 extern "C" __attribute__((device, const)) int __ockl_grid_is_valid();
 extern "C" __attribute__((device, convergent)) void __ockl_grid_sync();
 #endif

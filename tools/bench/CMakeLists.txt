@@ -8,9 +8,9 @@ foreach(simd false true)
   target_link_options(primjit-bench-peers-${simd} PRIVATE LINKER:-Bsymbolic)
 endforeach()
 
-add_executable(primjit-bench cache.cpp compiles.cpp cpu.cpp gpu.cpp main.cpp measure.cpp
+add_executable(primjit-bench cache.cpp checking.cpp compiles.cpp cpu.cpp gpu.cpp main.cpp measure.cpp
   prewarm.cpp)
-target_link_libraries(primjit-bench PRIVATE primjit_api primjit_vendor_compilers CLI11::CLI11
+target_link_libraries(primjit-bench PRIVATE primjit_checker primjit_vendor_compilers CLI11::CLI11
   primjit-bench-peers-false primjit-bench-peers-true)
 
 add_executable(primjit-bench-probe probe.cpp)

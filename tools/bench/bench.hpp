@@ -33,6 +33,7 @@ void measure_compiles(Report& report);
 void measure_library(Report& report);
 void measure_cache(Report& report);
 void measure_prewarm(Report& report);
+void measure_checking(Report& report);
 void measure_cpu(Report& report);
 void measure_gpu(Report& report);
 

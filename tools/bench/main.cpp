@@ -44,7 +44,8 @@ void print_json(const Report& report) {
 int run(int argc, char** argv) {
   const std::vector<std::pair<std::string, void (*)(Report&)>> parts{
       {"compile", measure_compiles}, {"library", measure_library}, {"cache", measure_cache},
-      {"cpu", measure_cpu},          {"gpu", measure_gpu},         {"prewarm", measure_prewarm}};
+      {"check", measure_checking},   {"cpu", measure_cpu},         {"gpu", measure_gpu},
+      {"prewarm", measure_prewarm}};
   CLI::App app("Measures primjit beside its peers. An advantage above 1 means that it is ahead.",
                "primjit bench");
   std::vector<std::string> chosen;

@@ -48,10 +48,11 @@ struct Options {
   std::uint64_t seed = 1;
   int schedules = 4;
   /// In seconds.
-  double timeout = 60;
+  double timeout = 10;
 };
 
 int run(const Options& options);
+int check_request(const Options& options);
 int compile(const Options& options);
 int prewarm(const Options& options);
 int cache_list(const Options& options);

@@ -66,8 +66,7 @@ void Scheduler::complete(LaneMask lanes) {
       return warp_threads_[thread.source].word;
     }
     if (observer_ == nullptr) return 0xdeadbeef;
-    return observer_->read_absent_lane(thread.site, first_thread + static_cast<unsigned>(lane),
-                                       thread.source);
+    return observer_->read_absent_lane(thread.site, first_thread + static_cast<unsigned>(lane));
   };
 
   const Collective kind = warp_threads_[std::countr_zero(lanes)].kind;

@@ -46,15 +46,17 @@ class Stopped : public Error {
 class Observer : public abi::SimMonitor {
  public:
   virtual void start_block(std::size_t slot) = 0;
-  virtual void enter_block(std::size_t slot, char* shared) = 0;
+  virtual void enter_block(std::size_t slot) = 0;
+  virtual void finish_block() = 0;
   virtual void pass_barrier() = 0;
   virtual void sync_warp(unsigned first_thread, LaneMask lanes) = 0;
+  virtual void after_atomic(const void* address, bool writes) = 0;
   /// `to` is the address that the kernel gave.
   virtual void finish_copy(std::size_t slot, const void* to, std::size_t bytes) = 0;
   /// The real address behind one of the kernel's, unchecked.
   virtual const void* resolve(const void* address) = 0;
   /// What the shuffle at `site` gives `thread`, whose source lane takes no part in it.
-  virtual unsigned read_absent_lane(unsigned site, unsigned thread, int source) = 0;
+  virtual unsigned read_absent_lane(unsigned site, unsigned thread) = 0;
   /// Of what a GPU may let pass, and so the simulator goes on after.
   virtual void notice(Hazard hazard) = 0;
 

@@ -185,7 +185,7 @@ void Scheduler::take_turn(Block& block) {
   block_ = &block;
   state_.block = block.place;
   state_.shared = block.shared;
-  if (observer_ != nullptr) observer_->enter_block(slot_of(block), block.shared);
+  if (observer_ != nullptr) observer_->enter_block(slot_of(block));
   // Sleepers must not have to wait for the block's other threads, which may be polling too.
   if (block.seen_writes != writes_) {
     block.seen_writes = writes_;
@@ -247,6 +247,7 @@ void Scheduler::settle() {
   if (preempted_ || !all([](const Warp& warp) { return warp.ready == 0; })) return;
   if (all([](const Warp& warp) { return warp.live == 0; })) {
     block_->finished = true;
+    if (observer_ != nullptr) observer_->finish_block();
     for (auto copy = copies_.begin(); copy != copies_.end();) {
       copy = copy->second.block == block_ ? finish_copy(copy) : std::next(copy);
     }
@@ -273,6 +274,7 @@ void Scheduler::offer_turn() {
 }
 
 void Scheduler::after_atomic(const void* address, std::uint64_t value, bool writes) {
+  if (observer_ != nullptr) observer_->after_atomic(address, writes);
   Thread& thread = warp_threads_[lane_];
   const std::uint64_t access =
       reinterpret_cast<std::uintptr_t>(address) ^ value * 0x9e3779b97f4a7c15;

@@ -1,0 +1,172 @@
+// `primjit check`: what it must find, and what it must not.
+#include <algorithm>
+#include <numeric>
+
+#include "support/fail.hpp"
+#include "support/json.hpp"
+#include "support/text.hpp"
+#include "tests/common/testing.hpp"
+#include "tools/check/check.hpp"
+
+namespace primjit::testing {
+namespace {
+
+using check::Finding;
+
+std::string summary_of(const std::vector<Finding>& findings) {
+  std::string text;
+  for (const Finding& finding : findings) {
+    text += fmt::format("{}: {}\n", finding.kind, finding.message);
+    for (const check::Place& place : finding.places)
+      text += fmt::format("  {}:{}\n", place.file, place.line);
+  }
+  return text;
+}
+
+/// The kinds that the command reports, in order and each once.
+std::string kinds_found(const Sandbox& sandbox, Strings arguments) {
+  arguments.insert(arguments.begin(), {"check", "--json", "--schedules", "2"});
+  const Finished finished = sandbox.primjit(arguments);
+  REQUIRE_MESSAGE(finished.errors.empty(), finished.errors);
+  const detail::Json report = detail::parse_json(finished.output);
+  Strings kinds;
+  for (const detail::Json& finding : report["findings"]) kinds.push_back(finding["kind"]);
+  kinds.erase(std::unique(kinds.begin(), kinds.end()), kinds.end());
+  CHECK(finished.status == (kinds.empty() ? 0 : 1));
+  return detail::join(kinds);
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("check");
+
+TEST_CASE("each planted bug is found at its line, and nothing without it") {
+  const std::string source = detail::read_file(test_data("bugs.cu"));
+  const Runtime runtime;
+  detail::Engine& engine = detail::Engine::of(runtime);
+  std::vector<int> in(256);
+  std::iota(in.begin(), in.end(), 1);
+  std::vector<int> out(256);
+
+  int planted = 0;
+  constexpr std::string_view marker = "// finds ";
+  for (std::size_t at = source.find(marker); at != std::string::npos;
+       at = source.find(marker, at + 1)) {
+    const auto word_at = [&](std::size_t start) {
+      return source.substr(start, source.find_first_of(")\n", start) - start);
+    };
+    const std::string kind = word_at(at + marker.size());
+    const auto line = 1 + std::count(source.data(), source.data() + at, '\n');
+    // A mark in a device function is for the kernel that follows.
+    const bool in_helper = source.rfind("\n__device__", at) + 1 > source.rfind("\nKERNEL(", at) + 1;
+    const std::string name =
+        word_at((in_helper ? source.find("\nKERNEL(", at) : source.rfind("\nKERNEL(", at)) + 8);
+    INFO(name);
+    const Request request =
+        Kernel{.source = source,
+               .name = name,
+               .params = {{"in", "const i32*"}, {"out", "i32*"}, {"bug", boolean}}};
+    check::Checker checker(
+        engine, request.json(),
+        {.patience = std::chrono::milliseconds(kind == "timeout" ? 300 : 60'000)});
+    const auto findings_with = [&](bool bug) {
+      return checker.runs(std::vector<NamedArgument>{{"grid", 2},
+                                                     {"block", 128},
+                                                     {"shared_bytes", 512},
+                                                     {"in", std::as_const(in)},
+                                                     {"out", out},
+                                                     {"bug", bug}});
+    };
+
+    const std::vector<Finding> findings = findings_with(true);
+    const auto at_its_line = [&](const Finding& finding) {
+      return finding.kind == kind &&
+             std::ranges::any_of(finding.places, [&](const check::Place& place) {
+               return place.file == "source" && place.line == line && has(place.text, marker) &&
+                      !place.party.threads.empty();
+             });
+    };
+    CHECK_MESSAGE(std::ranges::any_of(findings, at_its_line), summary_of(findings));
+    if (kind != "timeout") CHECK(summary_of(findings_with(false)) == "");
+    ++planted;
+  }
+  CHECK(planted == 40);
+}
+
+TEST_CASE("a report has the lines, the block and both threads") {
+  const Sandbox sandbox;
+  sandbox.write("swap.cuh",
+                "__device__ int swapped(int* tile) {\n  return tile[threadIdx.x ^ 1];\n}\n");
+  const std::string file =
+      sandbox.write("a.cu",
+                    "\xef\xbb\xbf\r\n#include \"swap.cuh\"\r\n__global__ void k(int* out) {\r\n"
+                    "  __shared__ int tile[2];\r\n"
+                    "  tile[threadIdx.x] = 1;\r\n"
+                    "  if (blockIdx.x == 3 && threadIdx.x == 1) *out = swapped(tile);\r\n}\r\n");
+  const Finished finished = sandbox.primjit({"check", "kernel", "--source", file, "--name", "k",
+                                             "--params", "out:i32*", "grid=4", "block=2", "out=0"});
+  CHECK(finished.status == 1);
+  CHECK_HAS(finished.output, "race: two threads use shared tile[0] with no barrier between them\n");
+  CHECK_HAS(finished.output,
+            "  source:5: block 3, thread 0: writes\n      tile[threadIdx.x] = 1;\n");
+  CHECK_HAS(finished.output,
+            "  swap.cuh:2: block 3, thread 1: reads\n      return tile[threadIdx.x ^ 1];\n");
+}
+
+TEST_CASE("our own templates are silent") {
+  const Sandbox sandbox;
+  const std::string affine =
+      R"({"name":"Affine","fields":[{"name":"m","type":"u8"},{"name":"c","type":"u32"}]})";
+  const std::string compose = "Affine{u8(a.m * b.m), u8(a.c * b.m + b.c)}";
+  for (const Strings& request :
+       std::vector<Strings>{{"reduce", "--type", "f32"},
+                            {"reduce", "--type", affine, "--op", compose, "--block-size", "48"},
+                            {"scan", "--type", "f32", "--exclusive", "--block-size", "100",
+                             "--items-per-thread", "4"},
+                            {"scan", "--type", "i16", "--op", "max", "--reverse"},
+                            {"scan", "--type", affine, "--op", compose, "--block-size", "7",
+                             "--items-per-thread", "1"},
+                            {"transform", "--type", "f64", "--load", "in * in"}}) {
+    INFO(detail::join(request, " "));
+    CHECK(kinds_found(sandbox, request) == "");
+  }
+}
+
+TEST_CASE("expressions that fault are reported") {
+  const Sandbox sandbox;
+  const Finished gather =
+      sandbox.primjit({"check", "reduce", "--type", "i32", "--params", "table:const i32*", "--load",
+                       "table[in]", "in=0,1,3", "table=5,6,7"});
+  CHECK(gather.status == 1);
+  CHECK_HAS(gather.output, "table[3] is out of bounds: table has 3 items");
+  CHECK_HAS(gather.output, "load:1: block 0, thread 2: reads");
+  CHECK(kinds_found(sandbox, {"transform", "--type", "i32", "--store", "out[0] = v"}) ==
+        "schedule");
+}
+
+TEST_CASE("operators are held to their laws, and not to rounding") {
+  const Sandbox sandbox;
+  const auto laws = [&](const char* type, const char* op, Strings more = {}) {
+    more.insert(more.begin(), {"reduce", "--type", type, "--op", op});
+    const std::string kinds = kinds_found(sandbox, more);
+    return kinds.substr(0, kinds.find(','));
+  };
+  const char* const best =
+      R"({"name":"Best","fields":[{"name":"value","type":"f32"},{"name":"index","type":"i32"}]})";
+  CHECK(laws("i32", "a - b", {"in=0,0"}) == "associativity");
+  CHECK(laws("f32", "(a + b) / 2", {"in=1"}) == "associativity");
+  CHECK(laws("f64", "a + b + 1e-9 * b", {"in=1,2"}) == "associativity");
+  CHECK(laws("i32", "b", {"--commutative", "in=1"}) == "commutativity");
+  CHECK(laws(best, "b.value > a.value ? b : a", {"--commutative"}) == "commutativity");
+  CHECK(laws(best, "b.value > a.value ? b : a") == "");
+  CHECK(laws("f32", "a + b", {"--commutative", "in=1e20,-1e20,0.1,3e38,7"}) == "");
+  CHECK(laws("f16", "a + b", {"in=0.1,0.2,300"}) == "");
+  CHECK(laws("f32", "max(a, b) + log1p(exp(-abs(a - b)))", {"--commutative"}) == "");
+  // It is associative on numbers like these, and divides by zero on some others.
+  CHECK(laws("i32", "(a + b) % 7", {"in=3,4,5"}) == "");
+  CHECK(laws("i32", "a * b / b", {"in=3,4,5"}) == "");
+}
+
+TEST_SUITE_END();
+
+}  // namespace primjit::testing

@@ -1,0 +1,43 @@
+// Telling a different result from a differently rounded one.
+#pragma once
+
+#include <optional>
+
+#include "tools/cli/host_array.hpp"
+
+namespace primjit::check {
+
+/// A real scalar within an item. A struct from the user's header, whose members are not known, is
+/// one leaf without a type.
+struct Leaf {
+  Type type;
+  std::size_t offset;
+  std::size_t bytes;
+};
+
+std::vector<Leaf> leaves_of(Type type);
+
+struct Magnitudes {
+  long double largest = 0;
+  long double squares = 0;
+  bool all_finite = true;
+
+  /// Takes in the floats of these items.
+  void add(std::span<const Leaf> leaves, std::size_t item_bytes, std::string_view items);
+};
+
+/// How far floats may differ: by so many units in the last place of the larger of them, and as many
+/// of `scale`, the size of the terms that they were computed from.
+struct Tolerance {
+  long double units = 0;
+  long double scale = 0;
+};
+
+/// The offset of the first leaf in which two items differ. Padding and NaNs' payloads do not count.
+std::optional<std::size_t> first_difference(std::span<const Leaf> leaves, const char* a,
+                                            const char* b, Tolerance tolerance);
+
+/// Item `index` as the command line prints it.
+std::string item_text(const cli::HostArray& array, std::size_t index);
+
+}  // namespace primjit::check

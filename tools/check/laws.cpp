@@ -1,0 +1,244 @@
+// Searches for operands on which a request's operator breaks a law that its primitive relies on.
+#include <algorithm>
+#include <random>
+
+#include "runtime/core/primitive.hpp"
+#include "runtime/core/types.hpp"
+#include "runtime/core/values.hpp"
+#include "support/fail.hpp"
+#include "support/json.hpp"
+#include "support/text.hpp"
+#include "tools/check/check.hpp"
+#include "tools/check/closeness.hpp"
+
+namespace primjit::check {
+
+using namespace detail;
+using cli::HostArray;
+
+namespace {
+
+constexpr std::size_t trials = 2048;
+
+View view_of(const HostArray& array) {
+  return {static_cast<const void*>(array.bytes.data()), array.count(), array.type};
+}
+
+std::string_view item_of(const HostArray& array, std::size_t index) {
+  return std::string_view(array.bytes).substr(index * array.type.size(), array.type.size());
+}
+
+bool has_negatives(View view) {
+  const auto* const bytes = static_cast<const char*>(view.data());
+  return std::ranges::any_of(leaves_of(view.type()), [&](const Leaf& leaf) {
+    for (std::size_t at = leaf.offset; leaf.type != Type{} && at < view.bytes();
+         at += view.type().size()) {
+      if (read_number(leaf.type, bytes + at).real < 0) return true;
+    }
+    return false;
+  });
+}
+
+/// One of the request's expressions as a transform, which sees the same params and headers.
+class Expression {
+ public:
+  Expression(Engine& engine, const Spec& spec, std::span<const NamedArgument> arguments,
+             const Settings& settings, const std::vector<Variable>& inputs, Type result,
+             const std::string& code)
+      : result_(result),
+        settings_(settings),
+        subject_(engine, request(spec, inputs, result, code), Target("sim32")) {
+    for (const NamedArgument& argument : arguments) {
+      if (std::ranges::count(spec.params, argument.name, &Variable::name) != 0)
+        params_.push_back(argument);
+    }
+  }
+
+  /// Nothing if it faults, as it may on operands that the user would never give it.
+  std::optional<HostArray> operator()(std::vector<NamedArgument> inputs, std::size_t count) const {
+    HostArray out{result_, std::string(count * result_.size(), '\0')};
+    inputs.insert(inputs.end(), params_.begin(), params_.end());
+    inputs.insert(inputs.end(), {{"count", count}, {"out", out.view()}});
+    Watch watch{.patience = settings_.patience};
+    std::optional<Results> results = subject_.run(inputs, watch);
+    return results ? std::optional(std::move(results->at("out"))) : std::nullopt;
+  }
+
+  std::optional<HostArray> operator()(const std::optional<HostArray>& a,
+                                      const std::optional<HostArray>& b) const {
+    if (!a || !b) return std::nullopt;
+    return (*this)({{"a", view_of(*a)}, {"b", view_of(*b)}}, a->count());
+  }
+
+ private:
+  static std::string request(const Spec& spec, const std::vector<Variable>& inputs, Type result,
+                             const std::string& code) {
+    std::string own = R"({"primitive":"transform")";
+    JsonWriter write(own);
+    write("type", result);
+    write("inputs", Arrays(inputs));
+    write("load", code);
+    Json request = parse_json(own + '}');
+    const Json whole = parse_json(spec.canonical);
+    for (const char* field : {"params", "preamble", "headers", "defines"}) {
+      if (whole.contains(field)) request[field] = whole[field];
+    }
+    return to_text(request);
+  }
+
+  Type result_;
+  const Settings& settings_;
+  Subject subject_;
+  std::vector<NamedArgument> params_;
+};
+
+class Search {
+ public:
+  Search(Engine& engine, const Spec& spec, std::span<const NamedArgument> arguments,
+         const Settings& settings)
+      : engine_(engine),
+        spec_(spec),
+        arguments_(arguments),
+        settings_(settings),
+        random_(settings.seed) {}
+
+  /// The user's own items, and then others: what `load` makes of small invented inputs, so that
+  /// they keep its invariants. They are negative only where the user's are.
+  std::vector<HostArray> pools() const {
+    const Expression load(engine_, spec_, arguments_, settings_, spec_.inputs, spec_.type,
+                          spec_.load);
+    std::vector<NamedArgument> given;
+    std::vector<NamedArgument> invented;
+    std::deque<HostArray> storage;
+    std::size_t count = spec_.inputs.empty() ? trials : std::size_t{1} << 16;
+    for (const NamedArgument& argument : arguments_) {
+      const View view = argument.value.view();
+      if (argument.name == "count") {
+        count =
+            std::min(count, static_cast<std::size_t>(read_number(view.type(), view.data()).real));
+      } else if (std::ranges::count(spec_.inputs, argument.name, &Variable::name) != 0) {
+        count = std::min(count, view.count());
+        given.push_back(argument);
+        storage.push_back(
+            invent_items(view.type(), trials, has_negatives(view), settings_.seed + given.size()));
+        invented.push_back({argument.name, view_of(storage.back())});
+      }
+    }
+    std::vector<HostArray> pools;
+    if (auto items = load(given, count); items && count != 0) pools.push_back(*std::move(items));
+    if (auto items = load(invented, trials); items && !invented.empty())
+      pools.push_back(*std::move(items));
+    return pools;
+  }
+
+  void try_operator(const std::vector<HostArray>& pools) {
+    place_ = {.file = "op", .line = 1, .text = std::string(line_of(spec_.op, 1).second)};
+    const Expression op = binary(spec_.op, spec_.type);
+    for (HostArray pool : pools) {
+      // Partial results are operands too.
+      for (int round = 0; round < 2; ++round) {
+        const std::optional<HostArray> a = draw(pool), b = draw(pool), c = draw(pool);
+        const std::optional<HostArray> ab = op(a, b), bc = op(b, c);
+        if (!ab || !bc) break;
+        require_equal("associativity", "the operator is not associative", {&*a, &*b, &*c},
+                      {&*ab, &*bc}, "(a op b) op c", op(ab, c), "a op (b op c)", op(a, bc));
+        if (spec_.commutative) {
+          require_equal("commutativity", "the operator is marked commutative, and is not",
+                        {&*a, &*b}, {}, "a op b", ab, "b op a", op(b, a));
+        }
+        pool.bytes += ab->bytes;
+      }
+    }
+  }
+
+  std::vector<Finding> findings() && { return std::move(findings_); }
+
+ private:
+  using Operands = std::vector<const HostArray*>;
+
+  Expression binary(const std::string& code, Type result) const {
+    return {engine_, spec_, arguments_, settings_, {{"a", spec_.type}, {"b", spec_.type}},
+            result,  code};
+  }
+
+  HostArray draw(const HostArray& pool) {
+    HostArray drawn{pool.type};
+    for (std::size_t k = 0; k < trials; ++k) drawn.bytes += item_of(pool, random_() % pool.count());
+    return drawn;
+  }
+
+  /// One counterexample of each kind is enough.
+  void report(std::string_view kind, std::string_view claim, const Operands& operands,
+              std::size_t index, std::string_view evidence) {
+    if (std::ranges::count(findings_, kind, &Finding::kind) != 0) return;
+    std::vector<std::string> values;
+    for (const HostArray* operand : operands) {
+      values.push_back(fmt::format("{} = {}", "abc"[values.size()], item_text(*operand, index)));
+    }
+
+    findings_.push_back({std::string(kind),
+                         fmt::format("{}: for {}, {}", claim, join(values), evidence),
+                         {place_}});
+  }
+
+  /// Rounding is in proportion to the largest number involved, and an overflow proves nothing.
+  void require_equal(std::string_view kind, std::string_view claim, const Operands& operands,
+                     Operands involved, std::string_view left_name,
+                     const std::optional<HostArray>& left, std::string_view right_name,
+                     const std::optional<HostArray>& right) {
+    if (!left || !right) return;
+    const std::vector<Leaf> leaves = leaves_of(spec_.type);
+    involved.insert(involved.end(), operands.begin(), operands.end());
+    involved.insert(involved.end(), {&*left, &*right});
+    for (std::size_t k = 0; k < trials; ++k) {
+      if (item_of(*left, k) == item_of(*right, k)) continue;
+      Magnitudes sizes;
+      for (const HostArray* array : involved)
+        sizes.add(leaves, spec_.type.size(), item_of(*array, k));
+      if (sizes.all_finite && first_difference(leaves, item_of(*left, k).data(),
+                                               item_of(*right, k).data(), {64, sizes.largest})) {
+        report(kind, claim, operands, k,
+               fmt::format("{} = {} but {} = {}", left_name, item_text(*left, k), right_name,
+                           item_text(*right, k)));
+        return;
+      }
+    }
+  }
+
+  Engine& engine_;
+  const Spec& spec_;
+  std::span<const NamedArgument> arguments_;
+  const Settings& settings_;
+  std::mt19937_64 random_;
+  /// Of the expression that is being tried.
+  Place place_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+HostArray invent_items(Type type, std::size_t count, bool negative_too, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  HostArray array{type, std::string(count * type.size(), '\0')};
+  for (const Leaf& leaf : leaves_of(type)) {
+    for (std::size_t at = leaf.offset; leaf.type != Type{} && at < array.bytes.size();
+         at += type.size()) {
+      // Few values, so that ties are common.
+      auto value = static_cast<long double>(random() % (leaf.type == boolean ? 2 : 10));
+      if (is_float(leaf.type)) value /= 2;
+      if (negative_too && lowest_of(leaf.type) < 0 && value != 0 && random() % 2 == 0)
+        value = -value;
+      static_cast<void>(write_number({value}, leaf.type, &array.bytes[at]));
+    }
+  }
+  return array;
+}
+
+std::vector<Finding> Checker::laws(std::span<const NamedArgument> arguments) const {
+  const Spec& spec = narrow_.spec();
+  Search search(engine_, spec, arguments, settings_);
+  if (spec.primitive->folds && spec.built_in == nullptr) search.try_operator(search.pools());
+  return std::move(search).findings();
+}
+
+}  // namespace primjit::check

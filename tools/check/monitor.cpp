@@ -1,0 +1,198 @@
+#include "tools/check/monitor.hpp"
+
+#include <algorithm>
+
+#include "support/fail.hpp"
+
+namespace primjit::check {
+namespace {
+
+/// No memory is mapped below this, so an address there comes from a null pointer.
+constexpr std::uintptr_t null_reach = 1U << 16;
+
+/// The number of the address's region, which wraps round for real memory, and the offset in it.
+std::pair<std::size_t, std::int64_t> locate(const void* address) {
+  const auto bits = reinterpret_cast<std::uintptr_t>(address);
+  const std::size_t number = (bits >> abi::sim_region_shift) - 1;
+  return {number, static_cast<std::int64_t>(bits - abi::sim_region_address(number))};
+}
+
+bool is_real(const void* address) {
+  const auto bits = reinterpret_cast<std::uintptr_t>(address);
+  return bits >= null_reach && bits >> abi::sim_region_shift == 0;
+}
+
+bool is_write(SimAccess kind) { return kind != SimAccess::read && kind != SimAccess::atomic_read; }
+
+const char* verb_for(SimAccess kind) {
+  constexpr std::array verbs{
+      "reads", "writes", "reads", "updates atomically", "writes", "starts an asynchronous copy"};
+  return verbs[static_cast<std::size_t>(kind)];
+}
+
+/// `tile[5]`, or the byte if the region is not an array.
+std::string item_at(const Region& region, std::int64_t offset) {
+  const auto item = static_cast<std::int64_t>(region.item_bytes);
+  if (region.data == nullptr && region.item_bytes == region.bytes) {
+    return offset == 0 ? region.name : fmt::format("{} (byte {})", region.name, offset);
+  }
+  return fmt::format("{}[{}]", region.name, (offset < 0 ? offset - item + 1 : offset) / item);
+}
+
+}  // namespace
+
+Monitor::Monitor(detail::sim::Scheduler& scheduler, std::vector<Region> shared,
+                 std::span<const Region> arrays, Watch& watch)
+    : scheduler_(scheduler), shared_(std::move(shared)), arrays_(arrays), watch_(watch) {
+  const auto watched = std::ranges::find(arrays_, watch.array, &Region::name);
+  if (watched != arrays_.end()) watched_ = &*watched;
+}
+
+const Region* Monitor::find_region(std::size_t number) const {
+  if (number < shared_.size()) return &shared_[number];
+  number -= first_array_region;
+  return number < arrays_.size() ? &arrays_[number] : nullptr;
+}
+
+char* Monitor::memory_of(const Region& region) const {
+  return region.data != nullptr ? region.data : state_.shared - region.below;
+}
+
+const void* Monitor::resolve(const void* address) {
+  const auto [number, offset] = locate(address);
+  const Region* const region = find_region(number);
+  return region != nullptr ? memory_of(*region) + offset : address;
+}
+
+void* Monitor::access(const void* address, std::size_t bytes, unsigned alignment, SimAccess kind) {
+  if (is_real(address) || bytes == 0) return const_cast<void*>(address);
+  const auto [number, signed_offset] = locate(address);
+  const auto offset = static_cast<std::size_t>(signed_offset);
+  const Region* const region = find_region(number);
+  if (region == nullptr || offset > region->bytes || bytes > region->bytes - offset ||
+      (offset & (alignment - 1)) != 0 || (!region->writable && is_write(kind))) {
+    refuse(region, region != nullptr ? signed_offset : reinterpret_cast<std::intptr_t>(address),
+           bytes, alignment, kind);
+    scheduler_.halt();
+  }
+
+  if (number < shared_.size()) {
+    const unsigned thread = state_.thread.flat;
+    const Ordering& ordering = block_->ordering;
+    // After a fence, a volatile write is how CUDA code raises a flag.
+    if (kind == SimAccess::volatile_write && !ordering.has_fenced(thread)) kind = SimAccess::write;
+    const Stamp stamp{ordering.now(), state_.site & 0x7ffffU, thread & 0x3ffU, kind};
+    if (const auto conflict =
+            block_->shadows[number].access(offset, bytes, alignment, stamp, ordering)) {
+      report(*region, *conflict, kind);
+    }
+  } else if (region == watched_ && is_write(kind) && watch_.offset - offset < bytes) {
+    watch_.last_writer = scheduler_.caller("writes it last");
+  }
+  return memory_of(*region) + offset;
+}
+
+/// Without a region, `offset` is the address.
+void Monitor::refuse(const Region* region, std::int64_t offset, std::size_t bytes,
+                     unsigned alignment, SimAccess kind) {
+  Hazard hazard{"out-of-bounds", "", {scheduler_.caller(verb_for(kind))}};
+  if (region == nullptr) {
+    hazard.message = std::abs(offset) < static_cast<std::int64_t>(null_reach)
+                         ? "a null pointer is used"
+                         : fmt::format("the address {:#x} is in no memory", offset);
+  } else if (const auto size = static_cast<std::int64_t>(region->bytes);
+             offset < 0 || offset > size || bytes > static_cast<std::size_t>(size - offset)) {
+    hazard.message = fmt::format(
+        "an access of {} bytes at {} is out of bounds: {} has {} items ({} bytes)", bytes,
+        item_at(*region, offset), region->name, region->bytes / region->item_bytes, region->bytes);
+  } else if (offset % alignment != 0) {
+    hazard.kind = "misaligned";
+    hazard.message = fmt::format("an access at {} needs an alignment of {} bytes",
+                                 item_at(*region, offset), alignment);
+  } else {
+    hazard.kind = "read-only";
+    hazard.message =
+        fmt::format("{} is written, but the request has it as const", item_at(*region, offset));
+  }
+  scheduler_.doom(std::move(hazard));
+}
+
+void Monitor::report(const Region& region, const Shadow::Conflict& conflict, SimAccess kind) {
+  const Stamp earlier = conflict.earlier;
+  if (!reported_.emplace(state_.site, earlier.time == 0 ? Party::nowhere : earlier.site).second) {
+    return;
+  }
+  const std::string item = item_at(region, static_cast<std::int64_t>(conflict.offset));
+  const Party later = scheduler_.caller(verb_for(kind));
+  if (earlier.time == 0) {
+    watch_.hazards.push_back(
+        {"unwritten",
+         fmt::format("shared {} is read uninitialised, before any write", item),
+         {later}});
+    return;
+  }
+  watch_.hazards.push_back(
+      {"race",
+       earlier.kind == SimAccess::copy
+           ? fmt::format("shared {} is used before the wait for its asynchronous copy", item)
+           : fmt::format("two threads use shared {} with no barrier between them", item),
+       {{later.block, {earlier.thread}, earlier.site, verb_for(earlier.kind)}, later}});
+}
+
+void Monitor::bad_index(const char* array_type, long index) {
+  scheduler_.doom(
+      {"out-of-bounds",
+       fmt::format("index {} is out of bounds for an array of type {}", index, array_type),
+       {scheduler_.caller("stops here")}});
+  scheduler_.halt();
+}
+
+void Monitor::tick() {
+  state_.fuel = 1 << 14;
+  if (std::chrono::steady_clock::now() - last_finish_ > watch_.patience) {
+    scheduler_.doom(
+        {"timeout",
+         fmt::format(
+             "no block has finished in {} s: an endless loop, a deadlock, or work that needs "
+             "a longer --timeout",
+             watch_.patience.count()),
+         {scheduler_.caller("is in this loop")}});
+    scheduler_.halt();
+  }
+  // The loop may be waiting for a plain write.
+  scheduler_.offer_turn();
+}
+
+void Monitor::start_block(std::size_t slot) {
+  if (slot == blocks_.size()) blocks_.emplace_back().shadows.resize(shared_.size());
+  Block& block = blocks_[slot];
+  block.ordering.reset(state_.block_shape.flat);
+  for (std::size_t k = 0; k < shared_.size(); ++k) block.shadows[k].reset(shared_[k].bytes);
+}
+
+void Monitor::finish_copy(std::size_t slot, const void* to, std::size_t bytes) {
+  if (const auto [number, offset] = locate(to); number < shared_.size()) {
+    blocks_[slot].shadows[number].finish_copy(static_cast<std::size_t>(offset), bytes);
+  }
+}
+
+unsigned Monitor::read_absent_lane(unsigned site, unsigned thread) {
+  Party& party = watch_.absent_reads[site];
+  if (party.threads.empty()) {
+    party = {state_.block.flat, {}, site, "reads a lane that takes no part"};
+  }
+  if (party.block == state_.block.flat) {
+    const auto place = std::ranges::lower_bound(party.threads, thread);
+    if (place == party.threads.end() || *place != thread) party.threads.insert(place, thread);
+  }
+  const bool probed = watch_.probed_site == site || watch_.probed_site == Party::nowhere;
+  return probed ? watch_.probe : Watch::filler;
+}
+
+void Monitor::notice(Hazard hazard) {
+  if (reported_.emplace(hazard.parties.front().site, hazard.parties.back().site).second) {
+    watch_.hazards.push_back(std::move(hazard));
+  }
+}
+
+}  // namespace primjit::check

@@ -1,0 +1,104 @@
+// Watches every access of one simulated launch.
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <set>
+
+#include "runtime/backends/sim/scheduler.hpp"
+#include "tools/check/shadow.hpp"
+
+namespace primjit::check {
+
+using detail::sim::Hazard;
+using detail::sim::Party;
+
+/// Memory that a kernel knows by an address from `abi::sim_region_address`.
+struct Region {
+  std::string name;
+  std::size_t bytes = 0;
+  std::size_t item_bytes = 1;
+  /// A shared variable lies so far below the block's dynamic shared memory.
+  std::size_t below = 0;
+  /// Of an array in global memory.
+  char* data = nullptr;
+  bool writable = true;
+};
+
+/// The number of the first array's region; those before it are shared memory.
+inline constexpr std::size_t first_array_region = 1U << 15;
+
+/// How to run, and what the launches of one run have found.
+struct Watch {
+  std::uint64_t seed = 1;
+  /// The longest time that may pass before the next block finishes.
+  std::chrono::duration<double> patience{};
+  /// What a shuffle reads from a lane that takes no part: `probe` at `probed_site`, or at all sites
+  /// if that is `Party::nowhere`, and elsewhere `filler`.
+  static constexpr unsigned filler = 0xdeadbeef;
+  unsigned probe = filler;
+  unsigned probed_site = Party::nowhere;
+  /// An array's byte whose last writer is wanted.
+  std::string_view array{};
+  std::size_t offset = 0;
+
+  std::vector<Hazard> hazards{};
+  /// By site: the threads of one block that have read such a lane. That is harmless if they
+  /// discard the value.
+  std::map<unsigned, Party> absent_reads{};
+  std::optional<Party> last_writer{};
+};
+
+class Monitor final : public detail::sim::Observer {
+ public:
+  /// `shared[0]` is the dynamic part.
+  Monitor(detail::sim::Scheduler& scheduler, std::vector<Region> shared,
+          std::span<const Region> arrays, Watch& watch);
+
+ private:
+  struct Block {
+    Ordering ordering;
+    std::vector<Shadow> shadows;
+  };
+
+  void* access(const void* address, std::size_t bytes, unsigned alignment, SimAccess kind) override;
+  void fence() override { block_->ordering.fence(state_.thread.flat); }
+  void bad_index(const char* array_type, long index) override;
+  void tick() override;
+
+  void start_block(std::size_t slot) override;
+  void finish_block() override { last_finish_ = std::chrono::steady_clock::now(); }
+  void enter_block(std::size_t slot) override { block_ = &blocks_[slot]; }
+  void pass_barrier() override { block_->ordering.barrier(); }
+  void sync_warp(unsigned first_thread, detail::sim::LaneMask lanes) override {
+    block_->ordering.sync_warp(first_thread, lanes);
+  }
+  void after_atomic(const void* address, bool writes) override {
+    block_->ordering.atomic(state_.thread.flat, address, writes);
+  }
+  void finish_copy(std::size_t slot, const void* to, std::size_t bytes) override;
+  const void* resolve(const void* address) override;
+  unsigned read_absent_lane(unsigned site, unsigned thread) override;
+  void notice(Hazard hazard) override;
+
+  /// Null if there is none with that number.
+  const Region* find_region(std::size_t number) const;
+  char* memory_of(const Region& region) const;
+  void refuse(const Region* region, std::int64_t offset, std::size_t bytes, unsigned alignment,
+              SimAccess kind);
+  void report(const Region& region, const Shadow::Conflict& conflict, SimAccess kind);
+
+  detail::sim::Scheduler& scheduler_;
+  abi::SimState& state_ = scheduler_.state();
+  std::vector<Region> shared_;
+  std::span<const Region> arrays_;
+  Watch& watch_;
+  const Region* watched_ = nullptr;
+  std::deque<Block> blocks_;
+  Block* block_ = nullptr;
+  /// The sites of each hazard so far, so that it is worded once.
+  std::set<std::pair<unsigned, unsigned>> reported_;
+  std::chrono::steady_clock::time_point last_finish_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace primjit::check

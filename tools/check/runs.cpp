@@ -1,0 +1,159 @@
+// Runs a request under several schedules at both warp widths, and compares the results.
+#include <algorithm>
+#include <cmath>
+
+#include "support/fail.hpp"
+#include "tools/check/check.hpp"
+#include "tools/check/closeness.hpp"
+
+namespace primjit::check {
+namespace {
+
+/// A run that came to its end.
+struct Run {
+  const Subject* subject;
+  std::uint64_t seed;
+  Results results;
+};
+
+class Campaign {
+ public:
+  Campaign(std::span<const NamedArgument> arguments, const Settings& settings)
+      : arguments_(arguments), settings_(settings) {
+    for (const auto& [name, argument] : arguments) {
+      if (argument.kind() != Argument::Kind::view) continue;
+      const View view = argument.view();
+      given_.add(leaves_of(view.type()), view.type().size(),
+                 {static_cast<const char*>(view.data()), view.bytes()});
+    }
+  }
+
+  /// Returns the first run, unless that was stopped.
+  std::optional<Run> try_schedules(const Subject& subject) {
+    std::optional<Run> first;
+    for (int k = 0; k < settings_.schedules && !timed_out_; ++k) {
+      Watch watch = watch_for(settings_.seed + static_cast<std::uint64_t>(k));
+      std::optional<Results> results = subject.run(arguments_, watch);
+      for (const Hazard& hazard : watch.hazards) add(subject, watch.seed, hazard);
+      if (!results) {
+        timed_out_ = watch.hazards.back().kind == "timeout";
+        break;
+      }
+      Run run{&subject, watch.seed, *std::move(results)};
+      if (first) {
+        compare(*first, run, "schedule");
+      } else {
+        probe_absent_lanes(first.emplace(std::move(run)), watch.absent_reads);
+      }
+    }
+    return first;
+  }
+
+  /// Reports the first item in which the two differ by more than rounding, and who wrote it.
+  void compare(const Run& a, const Run& b, std::string_view cause) {
+    if (std::ranges::count(findings_, "schedule", &Finding::kind) != 0) return;
+    for (const auto& [name, array] : a.results) {
+      const cli::HostArray& other = b.results.at(name);
+      if (array.bytes == other.bytes) continue;
+      const std::vector<Leaf> leaves = leaves_of(array.type);
+      const std::size_t size = array.type.size();
+      // An item that is small by cancellation has the errors of a typical one, or of its share of
+      // the inputs.
+      Magnitudes own;
+      own.add(leaves, size, array.bytes);
+      const Tolerance tolerance{1024, std::sqrt((own.squares + given_.squares / 4096) /
+                                                static_cast<double>(array.count()))};
+      for (std::size_t index = 0; index < array.count(); ++index) {
+        const auto leaf = first_difference(leaves, &array.bytes[index * size],
+                                           &other.bytes[index * size], tolerance);
+        if (!leaf) continue;
+        Finding finding{
+            std::string(cause),
+            fmt::format("the result changes with the {}: {}[{}] is {} on {} with seed {}, "
+                        "and {} on {} with seed {}",
+                        cause == "schedule" ? cause : "warp width", name, index,
+                        item_text(array, index), a.subject->target().name(), a.seed,
+                        item_text(other, index), b.subject->target().name(), b.seed),
+            {},
+            b.subject->target().name(),
+            b.seed};
+        for (const Run* run : {&a, &b}) add_last_writer(finding, *run, name, index * size + *leaf);
+        findings_.push_back(std::move(finding));
+        return;
+      }
+    }
+  }
+
+  std::vector<Finding> findings() && { return std::move(findings_); }
+
+ private:
+  Watch watch_for(std::uint64_t seed) const {
+    return {.seed = seed, .patience = settings_.patience};
+  }
+
+  /// One finding per kind and set of lines, whichever threads and order they come in.
+  void add(const Subject& subject, std::uint64_t seed, const Hazard& hazard) {
+    Finding finding{hazard.kind, hazard.message, {}, subject.target().name(), seed};
+    std::set<std::string> lines{hazard.kind};
+    for (const Party& party : hazard.parties) {
+      const Place& place = finding.places.emplace_back(subject.place_of(party));
+      if (place.line != 0) lines.insert(fmt::format("{}:{}", place.file, place.line));
+    }
+    if (seen_.insert(std::move(lines)).second) findings_.push_back(std::move(finding));
+  }
+
+  void add_last_writer(Finding& finding, const Run& run, std::string_view array,
+                       std::size_t offset) const {
+    Watch watch = watch_for(run.seed);
+    watch.array = array;
+    watch.offset = offset;
+    run.subject->run(arguments_, watch);
+    if (!watch.last_writer) return;
+    watch.last_writer->action +=
+        fmt::format(" on {} with seed {}", run.subject->target().name(), run.seed);
+    finding.places.push_back(run.subject->place_of(*watch.last_writer));
+  }
+
+  /// Whether a value from an absent lane is used shows when the same schedule reads another one.
+  void probe_absent_lanes(const Run& run, const std::map<unsigned, Party>& reads) {
+    const auto matters = [&](unsigned site) {
+      // With the filler, these are the extremes of signed, unsigned and float values.
+      return std::ranges::any_of(std::array{0x7f000001U, 0U}, [&](unsigned probe) {
+        Watch watch = watch_for(run.seed);
+        watch.probe = probe;
+        watch.probed_site = site;
+        const std::optional<Results> results = run.subject->run(arguments_, watch);
+        return !results || !std::ranges::equal(*results, run.results, [](auto& a, auto& b) {
+          return a.second.bytes == b.second.bytes;
+        });
+      });
+    };
+    if (reads.empty() || !matters(Party::nowhere)) return;
+    const auto culprit =
+        std::ranges::find_if(reads, matters, [](auto& read) { return read.first; });
+    add(*run.subject, run.seed,
+        {"missing-lane",
+         "a shuffle reads from a lane that is missing from it, and the result depends on that "
+         "value",
+         {(culprit != reads.end() ? culprit : reads.begin())->second}});
+  }
+
+  std::span<const NamedArgument> arguments_;
+  const Settings& settings_;
+  Magnitudes given_;
+  std::vector<Finding> findings_;
+  std::set<std::set<std::string>> seen_;
+  bool timed_out_ = false;
+};
+
+}  // namespace
+
+std::vector<Finding> Checker::runs(std::span<const NamedArgument> arguments) const {
+  Campaign campaign(arguments, settings_);
+  const std::optional<Run> narrow = campaign.try_schedules(narrow_);
+  const std::optional<Run> wide = campaign.try_schedules(wide_);
+  if (narrow && wide) campaign.compare(*narrow, *wide, "warp-width");
+  return std::move(campaign).findings();
+}
+
+}  // namespace primjit::check

@@ -1,0 +1,193 @@
+#include "tools/check/subject.hpp"
+
+#include <algorithm>
+#include <csetjmp>
+#include <csignal>
+
+#include "runtime/backends/sim/fiber_kernel.hpp"
+#include "runtime/core/run.hpp"
+#include "support/fail.hpp"
+#include "support/json.hpp"
+#include "support/text.hpp"
+
+namespace primjit::check {
+
+using namespace detail;
+
+namespace {
+
+/// While it lives, a fault in the calling thread returns to `sigsetjmp(CrashGuard::landing)`. The
+/// monitor sees almost all of them coming; a stack overflow or a bad function pointer it does not.
+class CrashGuard {
+ public:
+  static inline sigjmp_buf landing;
+
+  CrashGuard() {
+    const stack_t own{.ss_sp = stack_.data(), .ss_flags = 0, .ss_size = stack_.size()};
+    sigaltstack(&own, &earlier_stack_);
+    struct sigaction action{};
+    action.sa_handler = [](int number) { siglongjmp(landing, number); };
+    action.sa_flags = SA_ONSTACK;
+    for (std::size_t k = 0; k < signals.size(); ++k) sigaction(signals[k], &action, &earlier_[k]);
+  }
+  CrashGuard(const CrashGuard&) = delete;
+  CrashGuard& operator=(const CrashGuard&) = delete;
+  ~CrashGuard() {
+    for (std::size_t k = 0; k < signals.size(); ++k) sigaction(signals[k], &earlier_[k], nullptr);
+    sigaltstack(&earlier_stack_, nullptr);
+  }
+
+ private:
+  static constexpr std::array signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
+
+  std::vector<char> stack_ = std::vector<char>(1U << 16);
+  stack_t earlier_stack_{};
+  std::array<struct sigaction, signals.size()> earlier_{};
+};
+
+}  // namespace
+
+/// A simulator for one run, whose memory is regions.
+class Subject::Machine final : public Executor {
+ public:
+  explicit Machine(const Target& target) : Executor(target.name(), "", target) {}
+
+  /// Returns the address by which the kernel knows the copy.
+  void* add(std::string_view name, View view) {
+    const auto* const bytes = static_cast<const char*>(view.data());
+    char* const copy = memory_.emplace_back(bytes, view.bytes()).data();
+    arrays.push_back(
+        {std::string(name), view.bytes(), view.type().size(), 0, copy, view.writable()});
+    return std::bit_cast<void*>(abi::sim_region_address(first_array_region + arrays.size() - 1));
+  }
+
+  std::vector<Region> arrays;
+
+ private:
+  char* real(const void* address) {
+    const auto bits = reinterpret_cast<std::uintptr_t>(address);
+    const std::size_t number = (bits >> abi::sim_region_shift) - 1;
+    return arrays.at(number - first_array_region).data + (bits - abi::sim_region_address(number));
+  }
+
+  void* allocate(std::size_t bytes) override {
+    std::vector<std::uint8_t> garbage(bytes, 0xcd);
+    return add("scratch", garbage);
+  }
+  void release(void* /*memory*/) noexcept override {}
+  void* allocate_on(Stream /*stream*/, std::size_t bytes) override { return allocate(bytes); }
+  void release_on(Stream /*stream*/, void* /*memory*/) noexcept override {}
+  void zero(Stream /*stream*/, void* memory, std::size_t bytes) override {
+    std::memset(real(memory), 0, bytes);
+  }
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(real(to), from, bytes);
+  }
+  void download(void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, real(from), bytes);
+  }
+  void synchronize(Stream /*stream*/) override {}
+  std::shared_ptr<const LoadedKernel> load(const Artifact& /*artifact*/) override {
+    throw std::logic_error("a subject loads its own kernel");
+  }
+
+  std::deque<std::string> memory_;
+};
+
+/// Loaded anew for each run, which resets the kernel's global variables.
+class Subject::Kernel final : public sim::FiberKernel {
+ public:
+  Kernel(const Subject& subject, const Machine& machine, Watch& watch)
+      : FiberKernel(*subject.program_->artifact, subject.target().warp_size()),
+        subject_(subject),
+        machine_(machine),
+        watch_(watch) {}
+
+  void launch(const Geometry& geometry, std::span<void*> parameters,
+              Stream /*stream*/) const override {
+    std::vector<Region> shared = subject_.shared_;
+    shared[0].bytes = geometry.shared_bytes;
+    sim::Scheduler scheduler(launch_of(geometry, parameters));
+    Monitor monitor(scheduler, std::move(shared), machine_.arrays, watch_);
+    const CrashGuard guard;
+    if (const int signal = sigsetjmp(CrashGuard::landing, 1); signal != 0) {
+      throw sim::Stopped({"crash",
+                          fmt::format("the kernel faults ({}): a wild pointer, or a stack of more "
+                                      "than {}",
+                                      strsignal(signal), format_bytes(sim::Stacks::usable_bytes)),
+                          {scheduler.caller("was last seen here")}});
+    }
+    scheduler.run_shuffled(watch_.seed, &monitor);
+  }
+
+ private:
+  const Subject& subject_;
+  const Machine& machine_;
+  Watch& watch_;
+};
+
+Subject::Subject(Engine& engine, std::string_view request, const Target& target) {
+  Order order = engine.order(request, target);
+  order.recipe.flags.insert(
+      order.recipe.flags.end(),
+      {"-DPJ_CHECK", "-debug-info-kind=line-tables-only", "-fsanitize=array-bounds",
+       "-fstack-clash-protection", "-fno-finite-loops", "-ftrivial-auto-var-init=pattern"});
+  auto artifact = std::make_shared<const Artifact>(engine.compile_order(order));
+
+  const HostModule module(artifact->compiled.code);
+  const Json description = Json::parse(static_cast<const char*>(module.symbol("pj_description")));
+  sites_ = description.at("sites");
+  shared_.push_back({.name = "dynamic memory"});
+  for (const Json& variable : description.at("variables")) {
+    const auto size = [&](const char* key) { return variable.at(key).get<std::size_t>(); };
+    shared_.push_back({variable.at("name").get<std::string>(), size("bytes"),
+                       std::max<std::size_t>(size("item_bytes"), 1), size("below")});
+  }
+
+  for (const auto& [name, text] : order.spec.texts()) texts_.emplace(name, text);
+  texts_.insert(order.spec.headers.begin(), order.spec.headers.end());
+  for (const Header& header : order.recipe.headers) texts_.emplace(header.name, header.text);
+  program_ = std::make_shared<const Program>(
+      Program{std::move(order.spec), target, std::move(order.layout), std::move(artifact)});
+}
+
+std::optional<Results> Subject::run(std::span<const NamedArgument> arguments, Watch& watch) const {
+  Machine machine(target());
+  std::vector<NamedArgument> moved(arguments.begin(), arguments.end());
+  Results results;
+  for (auto& [name, argument] : moved) {
+    if (argument.kind() != Argument::Kind::view) continue;
+    const View view = argument.view();
+    argument = View(machine.add(name, view), view.count(), view.type());
+    if (view.writable()) results.emplace(name, cli::HostArray{view.type()});
+  }
+  try {
+    run_program({program_, &machine, std::make_shared<Kernel>(*this, machine, watch)}, moved, {},
+                {}, {});
+  } catch (sim::Stopped& stopped) {
+    watch.hazards.push_back(std::move(stopped.hazard));
+    return std::nullopt;
+  }
+  for (auto& [name, array] : results) {
+    const Region& region = *std::ranges::find(machine.arrays, name, &Region::name);
+    array.bytes.assign(region.data, region.bytes);
+  }
+  return results;
+}
+
+Place Subject::place_of(Party party) const {
+  Place place{.party = std::move(party)};
+  if (place.party.site >= sites_.size()) return place;
+  const auto& [own, library] = sites_[place.party.site];
+  if (!own.empty()) place.within = library;
+  const std::string& location = own.empty() ? library : own;
+  if (location.empty()) return place;
+  place.file = location.substr(0, location.rfind(':'));
+  place.line = std::stoi(location.substr(place.file.size() + 1));
+  if (const auto text = texts_.find(place.file); text != texts_.end()) {
+    place.text = trim(line_of(text->second, place.line).second);
+  }
+  return place;
+}
+
+}  // namespace primjit::check
