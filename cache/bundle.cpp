@@ -10,8 +10,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* schema = "CREATE TABLE entries(" PRIMJIT_ENTRY_DEFINITIONS
-                               ", PRIMARY KEY(request_id, target, key, compiler))";
+constexpr const char* bundle_schema = "CREATE TABLE entries(" PRIMJIT_ENTRY_DEFINITIONS
+                                      ", PRIMARY KEY(request_id, target, key, compiler))";
 constexpr std::string_view in_order =
     "SELECT " PRIMJIT_ENTRY_COLUMNS " FROM entries ORDER BY request_id, target, key, compiler";
 // Of two that claim to be the same, the result must not depend on which came first.
@@ -25,7 +25,7 @@ Database create(const fs::path& file) {
   database.script(
       "PRAGMA page_size = 4096; PRAGMA auto_vacuum = NONE; PRAGMA encoding = 'UTF-8';"
       "PRAGMA journal_mode = OFF; PRAGMA secure_delete = ON; BEGIN");
-  database.script(schema);
+  database.script(bundle_schema);
   label_file(database, FileKind::bundle);
   return database;
 }

@@ -25,6 +25,9 @@ primjit_layer(backends
           backends/sim/hazard.cpp backends/sim/scheduler.cpp backends/sim/stacks.cpp
   USES primjit_core Boost::context TBB::tbb)
 
+# The vendors' executors use the same names for their own things.
+set_property(SOURCE backends/hip/executor.cpp embedded_templates.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+
 # The sanitizers cannot follow a switch of stacks that they are not told of.
 if(PRIMJIT_SANITIZE)
   set_property(SOURCE backends/sim/collectives.cpp backends/sim/hazard.cpp

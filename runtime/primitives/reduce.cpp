@@ -28,19 +28,19 @@ constexpr std::array<TuningRow, 5> ordered_table{{
 // Bounds the scratch, and the work that the last block does alone.
 constexpr std::int64_t most_blocks = 4096;
 
-Tile tune(const Spec& spec, const Target& target) {
+Tile tune_reduce(const Spec& spec, const Target& target) {
   if (target.family() == cpu) return cpu_tile(spec, 65536);
   return spec.commutative ? striped_tile(spec, target, commutative_table)
                           : staged_tile(spec, target, ordered_table);
 }
 
-std::int64_t tile_slots(const Tile& tile, std::int64_t count) {
+std::int64_t reduce_slots(const Tile& tile, std::int64_t count) {
   return tile.tiles_for(count) > 1 ? std::min(tile.tiles_for(count), most_blocks) : 0;
 }
 
-void run(Launcher& launcher, const Tile& tile, std::int64_t count) {
+void run_reduce(Launcher& launcher, const Tile& tile, std::int64_t count) {
   // Two full waves: the second lets multiprocessors that finish early take more.
-  const std::int64_t blocks = std::min(tile_slots(tile, count), 2 * launcher.resident_blocks());
+  const std::int64_t blocks = std::min(reduce_slots(tile, count), 2 * launcher.resident_blocks());
   if (blocks > 1) launcher.provide_tile_states(blocks);
   launcher.launch(std::max<std::int64_t>(blocks, 1));
 }
@@ -52,8 +52,8 @@ constinit const Primitive reduce_primitive{.name = Reduce::primitive,
                                            .folds = true,
                                            .result_per_item = false,
                                            .tables = {commutative_table, ordered_table},
-                                           .tune = tune,
-                                           .tile_slots = tile_slots,
-                                           .run = run};
+                                           .tune = tune_reduce,
+                                           .tile_slots = reduce_slots,
+                                           .run = run_reduce};
 
 }  // namespace primjit::detail

@@ -43,7 +43,7 @@ pid_t worker_of(pid_t process) {
   return children_of(process).at(0);
 }
 
-int sum_with(const Runtime& runtime) {
+int sum_in(const Runtime& runtime) {
   std::int32_t sum = 0;
   runtime.device("cpu")
       .plan(Reduce{.type = i32})
@@ -174,7 +174,7 @@ TEST_CASE("a flipped byte anywhere in the store costs at most a compile") {
 TEST_CASE("fork while other threads compile and run") {
   Sandbox sandbox;
   const Runtime runtime = sandbox.runtime();
-  CHECK(sum_with(runtime) == 1000000);
+  CHECK(sum_in(runtime) == 1000000);
   const auto numbered = [](int k) {
     return Transform{.type = i32, .load = "in + " + std::to_string(k)};
   };
@@ -183,7 +183,7 @@ TEST_CASE("fork while other threads compile and run") {
     while (!stop.stop_requested()) runtime.compile(numbered(++current), Target("cpu"));
   });
   const std::jthread running([&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) sum_with(runtime);
+    while (!stop.stop_requested()) sum_in(runtime);
   });
 
   for (int round = 1; round <= 20; ++round) {
@@ -193,7 +193,7 @@ TEST_CASE("fork while other threads compile and run") {
       // The very request that the parent is compiling, one of the child's own, and a run.
       runtime.compile(numbered(current), Target("cpu"));
       runtime.compile(numbered(-round), Target("cpu"));
-      _exit(sum_with(runtime) == 1000000 ? 0 : 1);
+      _exit(sum_in(runtime) == 1000000 ? 0 : 1);
     }
     CHECK(detail::wait_for(child) == 0);
     CHECK(runtime.compile(numbered(-round), Target("cpu")).origin() == Origin::store);

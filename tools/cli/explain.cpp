@@ -149,7 +149,7 @@ std::string shown(const Json& value) {
              : abridged(value.is_string() ? value.get<std::string>() : to_text(value), 300);
 }
 
-void print(const Json& report) {
+void print_explanation(const Json& report) {
   fmt::print("request  {}\ntarget   {}\nkey      {}\n", abridged(to_text(report["request"]), 2000),
              shown(report["target"]), shown(report["key"]));
   if (report["tier"] != "miss") {
@@ -202,7 +202,7 @@ int explain(const Options& options) {
   if (options.json) {
     fmt::print("{}\n", to_text(report));
   } else {
-    print(report);
+    print_explanation(report);
   }
   return 0;
 }

@@ -45,8 +45,8 @@ void append(Json& field, const std::string& name, const std::string& value) {
     return;
   }
   // A folder's name may have a comma.
-  if (std::error_code missing;
-      name == "include_dirs" && std::filesystem::is_directory(value, missing)) {
+  if (std::error_code absent;
+      name == "include_dirs" && std::filesystem::is_directory(value, absent)) {
     field.push_back(value);
     return;
   }

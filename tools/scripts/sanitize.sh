@@ -11,6 +11,7 @@ export CCACHE_BASEDIR=$root
 sanitized() {
   local folder=$build/$1 sanitizers=$2
   cmake -S "$root" -B "$folder" -G Ninja -DPRIMJIT_SANITIZE="$sanitizers" -DPRIMJIT_WERROR=OFF \
+    -DCMAKE_UNITY_BUILD=ON \
     -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_FLAGS_RELEASE='-O0 -gline-tables-only -w' \
     -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_INCLUDE_PATH="$cuda_headers" >/dev/null
   cmake --build "$folder" --parallel "$(nproc)" --target "${@:3}"

@@ -18,12 +18,12 @@ using std::int64_t;
 using std::size_t;
 
 // Several tiles and a part of one, on every device.
-constexpr size_t size = 40009;
+constexpr size_t usual_size = 40009;
 
 void fused_dot_product(Context& context) {
   const Device& device = context.device;
-  const auto x = generate<float>(size, [](size_t i) { return i % 7; });
-  const auto y = generate<std::int16_t>(size, [](size_t i) { return i % 11; });
+  const auto x = generate<float>(usual_size, [](size_t i) { return i % 7; });
+  const auto y = generate<std::int16_t>(usual_size, [](size_t i) { return i % 11; });
   const Buffer out = device.allocate(f64, 1);
   device
       .plan(Reduce{.type = f64,
@@ -44,20 +44,24 @@ void gather_and_scatter(Context& context) {
                 .params = {{"table", "const i64*"}, {"bias", "const i64*"}, {"to", "i64*"}},
                 .load = "table[in] + (bias ? *bias : 0)",
                 .store = "to[n - 1 - i] = v + in"});
-  const Buffer in = device.upload(generate<int32_t>(size, [](size_t i) { return i % 3; }));
+  const Buffer in = device.upload(generate<int32_t>(usual_size, [](size_t i) { return i % 3; }));
   const Buffer table = device.upload(std::vector<int64_t>{10, 20, 30});
-  const Buffer to = device.allocate(i64, size);
+  const Buffer to = device.allocate(i64, usual_size);
   plan.run({.in = in, .with = {{"table", table}, {"bias", nullptr}, {"to", to}}});
-  expect_items(to, generate<int64_t>(size, [](size_t i) { return 10 + (size - 1 - i) % 3 * 11; }),
-               "with a null pointer");
+  expect_items(
+      to,
+      generate<int64_t>(usual_size, [](size_t i) { return 10 + (usual_size - 1 - i) % 3 * 11; }),
+      "with a null pointer");
   plan.run({.in = in, .with = {{"table", table}, {"bias", table}, {"to", to}}});
-  expect_items(to, generate<int64_t>(size, [](size_t i) { return 20 + (size - 1 - i) % 3 * 11; }),
-               "with a pointer");
+  expect_items(
+      to,
+      generate<int64_t>(usual_size, [](size_t i) { return 20 + (usual_size - 1 - i) % 3 * 11; }),
+      "with a pointer");
 }
 
 void several_outputs(Context& context) {
   const Device& device = context.device;
-  auto items = generate<float>(size, [](size_t i) { return i % 100; });
+  auto items = generate<float>(usual_size, [](size_t i) { return i % 100; });
   items[12345] = items[30000] = 500;
   const Buffer peak = device.allocate(f64, 1);
   const Buffer place = device.allocate(i64, 1);
@@ -70,17 +74,17 @@ void several_outputs(Context& context) {
                    .store = "peak[i] = v.value / 2; place[i] = n - v.index;"})
       .run({.in = device.upload(items), .with = {{"peak", peak}, {"place", place}}});
   expect_items<double>(peak, {250}, "the peak");
-  expect_items<int64_t>(place, {size - 12345}, "the first place of the peak");
+  expect_items<int64_t>(place, {usual_size - 12345}, "the first place of the peak");
 }
 
 /// Stream compaction, and a count of how often each index is stored.
 void store_runs_once(Context& context) {
   const Device& device = context.device;
-  const auto items = generate<int32_t>(size, [&](size_t) { return context.random() % 1000; });
+  const auto items = generate<int32_t>(usual_size, [&](size_t) { return context.random() % 1000; });
   std::vector<int32_t> odd;
   std::ranges::copy_if(items, std::back_inserter(odd), [](int32_t item) { return item % 2 != 0; });
   const Buffer kept = device.allocate(i32, odd.size());
-  const Buffer visits = device.upload(std::vector<int32_t>(size));
+  const Buffer visits = device.upload(std::vector<int32_t>(usual_size));
   device
       .plan(Scan{.type = i32,
                  .params = {{"kept", "i32*"}, {"visits", "i32*"}},
@@ -89,23 +93,23 @@ void store_runs_once(Context& context) {
                  .exclusive = true})
       .run({.in = device.upload(items), .with = {{"kept", kept}, {"visits", visits}}});
   expect_items(kept, odd, "the odd items");
-  expect_items(visits, std::vector<int32_t>(size, 1), "stores per index");
+  expect_items(visits, std::vector<int32_t>(usual_size, 1), "stores per index");
 }
 
 void converting_arrays(Context& context) {
   const Device& device = context.device;
-  const Buffer in = device.upload(std::vector<std::uint8_t>(size, 200));
-  const Buffer out = device.allocate(f64, size);
+  const Buffer in = device.upload(std::vector<std::uint8_t>(usual_size, 200));
+  const Buffer out = device.allocate(f64, usual_size);
   device.plan(Scan{.type = i32, .inputs = {{"in", u8}}, .outputs = {{"sums", f64}}})
       .run({.in = in, .with = {{"sums", out}}});
-  expect_items(out, generate<double>(size, [](size_t i) { return 200 * (i + 1); }),
+  expect_items(out, generate<double>(usual_size, [](size_t i) { return 200 * (i + 1); }),
                "u8 to i32 to f64");
   device.plan(Transform{.type = f64, .inputs = {{"in", u8}}}).run({.in = in, .out = out});
-  expect_items(out, std::vector<double>(size, 200), "u8 to f64");
+  expect_items(out, std::vector<double>(usual_size, 200), "u8 to f64");
 }
 
 void preamble_and_struct_param(Context& context) {
-  const Buffer out = context.device.allocate(u32, size);
+  const Buffer out = context.device.allocate(u32, usual_size);
   context.device
       .plan(Transform{
           .type = u32,
@@ -117,10 +121,11 @@ void preamble_and_struct_param(Context& context) {
               "constexpr std::uint32_t primes[] = {2, 3, 5};\n"
               "__host__ __device__ inline u32 apply(Affine f, u32 x) { return f.m * x + f.c; }\n"
               "template <class T> T twice(T x) { return x + x; }  // no annotation"})
-      .run({.out = out, .count = size, .with = {{"line", Affine{3, 4}}}});
+      .run({.out = out, .count = usual_size, .with = {{"line", Affine{3, 4}}}});
   constexpr std::array<size_t, 3> primes{2, 3, 5};
   expect_items(
-      out, generate<std::uint32_t>(size, [&](size_t i) { return 6 * i + 1004 + primes[i % 3]; }),
+      out,
+      generate<std::uint32_t>(usual_size, [&](size_t i) { return 6 * i + 1004 + primes[i % 3]; }),
       "the line");
 }
 
@@ -161,10 +166,11 @@ void atomics(Context& context) {
           .store = "atomicAdd(ints, v); atomicMin(ints + 1, v); atomicMax(ints + 2, v);\n"
                    "if (atomicCAS(ints + 3, 0, 7) == 0) atomicAdd(ints + 4, 1);\n"
                    "atomicAdd(floats, 1); atomicMin(floats + 1, v); atomicMax(floats + 2, v);"})
-      .run({.count = size, .with = {{"ints", ints}, {"floats", floats}}});
-  expect_items<int64_t>(ints, {size * (size - 1) / 2 - 100 * size, -100, size - 101, 7, 1},
-                        "integer atomics");
-  expect_items<float>(floats, {size, -100, size - 101}, "float atomics");
+      .run({.count = usual_size, .with = {{"ints", ints}, {"floats", floats}}});
+  expect_items<int64_t>(
+      ints, {usual_size * (usual_size - 1) / 2 - 100 * usual_size, -100, usual_size - 101, 7, 1},
+      "integer atomics");
+  expect_items<float>(floats, {usual_size, -100, usual_size - 101}, "float atomics");
 }
 
 #define SAMPLE(expression) \

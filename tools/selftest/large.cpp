@@ -9,7 +9,7 @@ using std::uint64_t;
 using std::uint8_t;
 
 constexpr size_t wrap = size_t{1} << 32;
-constexpr size_t size = wrap + 70001;
+constexpr size_t large_size = wrap + 70001;
 
 /// The items are 1 below index 2^32 and 3 from there on.
 uint64_t sum_below(size_t end) { return end + (end > wrap ? 2 * (end - wrap) : 0); }
@@ -18,7 +18,8 @@ uint64_t sum_below(size_t end) { return end + (end > wrap ? 2 * (end - wrap) : 0
 void expect_samples(const Buffer& data, const std::function<uint64_t(size_t)>& expected,
                     std::string_view what) {
   constexpr size_t length = 1000;
-  for (const size_t first : {size_t{0}, wrap / 2 - length / 2, wrap - length / 2, size - length}) {
+  for (const size_t first :
+       {size_t{0}, wrap / 2 - length / 2, wrap - length / 2, large_size - length}) {
     std::vector<uint8_t> part(length);
     data.read(part, first);
     expect_same(part, generate<uint8_t>(length, [&](size_t k) { return expected(first + k); }),
@@ -32,7 +33,7 @@ void past_32_bits(Context& context) {
   const bool simulated = device.target().family() == Target::Family::sim;
   const int threads = simulated ? 4 : 0;
   const int items = simulated ? 256 : 0;
-  const Buffer data = device.allocate(u8, size);
+  const Buffer data = device.allocate(u8, large_size);
   const Buffer total = device.allocate(u64, 1);
 
   device
@@ -41,7 +42,7 @@ void past_32_bits(Context& context) {
                       .items_per_thread = items,
                       .inputs = no_inputs,
                       .load = "i >> 32 ? 3 : 1"})
-      .run({.out = data, .count = size});
+      .run({.out = data, .count = large_size});
   expect_samples(data, [](size_t i) { return i < wrap ? 1 : 3; }, "transform");
 
   for (const char* op : {"sum", "a + b"}) {
@@ -52,12 +53,13 @@ void past_32_bits(Context& context) {
                      .items_per_thread = items,
                      .inputs = {{"in", u8}}})
         .run({.in = data, .out = total});
-    expect_items<uint64_t>(total, {sum_below(size)}, op);
+    expect_items<uint64_t>(total, {sum_below(large_size)}, op);
   }
 
   device.plan(Scan{.type = u8, .block_size = threads, .items_per_thread = items, .reverse = true})
       .run({.in = data, .out = data});
-  expect_samples(data, [](size_t i) { return sum_below(size) - sum_below(i); }, "reverse scan");
+  expect_samples(
+      data, [](size_t i) { return sum_below(large_size) - sum_below(i); }, "reverse scan");
 }
 
 }  // namespace

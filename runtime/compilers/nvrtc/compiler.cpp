@@ -20,7 +20,7 @@ int number_before(std::string_view line, std::string_view unit) {
 }
 
 /// From what `ptxas -v` writes into the log.
-std::vector<KernelInfo> kernels_in(std::string_view log) {
+std::vector<KernelInfo> kernels_logged(std::string_view log) {
   std::vector<KernelInfo> kernels;
   for (const std::string_view line : split(log, '\n')) {
     if (line.starts_with("ptxas") &&
@@ -80,7 +80,7 @@ class Nvrtc final : public Compiler {
     if (status != 0)
       fail(ErrorCode::compile_failed, "{}{}", log, !log.empty() ? "" : nvrtcGetErrorString(status));
 
-    std::vector<KernelInfo> kernels = kernels_in(log);
+    std::vector<KernelInfo> kernels = kernels_logged(log);
     if (!recipe.entry.empty()) {
       const char* symbol = nullptr;
       check(nvrtcGetLoweredName(handle, recipe.entry.c_str(), &symbol));
