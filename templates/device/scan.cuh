@@ -13,7 +13,7 @@ PJ_INLINE void scan(const Job& job, const Scalar<typename Job::Value>& init) {
   using Tile = device::Tile<Job>;
   PJ_SHARED typename Tile::Storage storage;
   PJ_SHARED block::ScanScratch<Value, Job::threads> totals;
-  PJ_SHARED Value tile_prefix;
+  PJ_SHARED detail::Slots<Value, 1> tile_prefix;
   PJ_SHARED i64 ticket;
 
   const int t = platform::thread_index();
@@ -37,17 +37,17 @@ PJ_INLINE void scan(const Job& job, const Scalar<typename Job::Value>& init) {
   if (turn > 0) {
     if (t < platform::warp_size) {
       const Value prefix = LookBack<Job>(job).resolve(turn, total);
-      if (t == 0) tile_prefix = prefix;
+      if (t == 0) tile_prefix[0] = prefix;
     }
   } else if (t == 0) {
     const Value prefix = init.get();
-    tile_prefix = prefix;
+    tile_prefix[0] = prefix;
     if (!alone) states.post(0, TileStatus::prefix, seeded ? op(prefix, total) : total);
   }
   platform::barrier();
 
   Value running = before;
-  if (seeded && t < tile.owners()) running = t == 0 ? tile_prefix : op(tile_prefix, before);
+  if (seeded && t < tile.owners()) running = t == 0 ? tile_prefix[0] : op(tile_prefix[0], before);
   tile.scan(running, seeded || t > 0);
   tile.store();
 }

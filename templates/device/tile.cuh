@@ -23,14 +23,12 @@ class Tile {
   static constexpr int capacity = Job::threads * items;
   static constexpr bool staged = items > 1;
 
-  struct alignas(16) alignas(Value) Storage {
-    Value slot[staged ? capacity : 1];
-  };
+  using Storage = detail::Slots<Value, staged ? capacity : 1>;
 
   /// Loads the `count` items from index `first` on. All threads call it; it ends with a barrier if
   /// `staged`.
   PJ_INLINE Tile(Storage& storage, const Job& job, i64 first, int count)
-      : slot_(storage.slot), job_(job), first_(first), count_(count) {
+      : slot_(&storage[0]), job_(job), first_(first), count_(count) {
     const int t = platform::thread_index();
     if constexpr (!staged) {
       if (t < count) only_ = job.load(first + mirror(t));
