@@ -84,7 +84,8 @@ test(const u32* words, const int* numbers, const int* counts, u32* out, u32* pad
   team.emit(x);
 
   team.emit_one(CALL(reduce, s.reduce, in, compose, count));
-  team.emit_one(CALL(reduce_to_first, s.reduce, in, compose, count));
+  const Item first = CALL(reduce_to_first, s.reduce, in, compose, count);
+  team.emit_one(team.rank == 0 ? first : fill);
   team.emit_one(CALL(reduce, s.sum, in[0].w[0], Sum{}, count));
   team.emit_one(CALL(inclusive_scan, s.scan, reset(), compose, count));
   team.emit(x);
