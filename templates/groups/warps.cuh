@@ -79,7 +79,7 @@ class WarpGroup {
     if constexpr (__is_base_of(WarpGroup, Parent)) return;
     // An earlier tile of the same threads may still be polling the counter.
     parent.sync();
-    if (thread_rank() == 0) platform::atomic_store<platform::Scope::block>(counter(), 0U);
+    if (thread_rank() == 0) *counter() = 0;
     parent.sync();
   }
 

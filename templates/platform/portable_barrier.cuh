@@ -44,10 +44,8 @@ PJ_INLINE void copy_words(const CopyShare& share, const void* barrier, u32 parit
 template <Scope Among>
 class alignas(8) PortableBarrier {
  public:
-  PJ_INLINE void init(u32 expected) {
-    atomic_store<Among>(&expected_, expected);
-    atomic_store<Among>(&state_, expected);
-  }
+  /// Plain stores, so that a use without synchronising first is a race that can be reported.
+  PJ_INLINE void init(u32 expected) { state_ = expected_ = expected; }
   PJ_INLINE void destroy() {}
 
   /// Returns the token. It never waits, and the last thread has ended the phase when it returns, so
