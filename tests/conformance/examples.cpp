@@ -76,6 +76,7 @@ void try_out(const Sandbox& sandbox, Shown shown, const Strings& gpus) {
   for (const char* device : {"sim32", "sim64"}) {
     CHECK_MESSAGE(succeed({"run", "--device", device}, true) == shown.output, std::string(device));
   }
+  succeed({"check"}, true);
   for (const std::string& gpu : gpus) {
     if (can_compile(gpu)) succeed({"compile", "--target", gpu}, false);
   }
@@ -289,6 +290,42 @@ TEST_CASE("the reference's examples give what it shows") {
 
 TEST_CASE("the example kernels run as their page says") {
   try_page(Sandbox(), docs() / "examples/README.md", {});
+}
+
+TEST_CASE("check is silent on the example kernels, over several warps, slices and sweeps") {
+  const Sandbox sandbox;
+  const auto array = [](std::string word, std::size_t count) {
+    word += '=';
+    for (const float item : samples(count)) word += std::to_string(static_cast<int>(item)) + ',';
+    word.pop_back();
+    return word;
+  };
+  const auto check = [&](const Kernel& kernel, const Strings& arguments) {
+    Strings command{"check", "--request", sandbox.write("request.json", Request(kernel).json())};
+    command.insert(command.end(), arguments.begin(), arguments.end());
+    return sandbox.primjit(command);
+  };
+  const Strings product{"grid=2,1", "block=256",      "m=65",          "n=6",
+                        "k=36",     array("a", 2340), array("b", 216), array("c", 390)};
+  for (const Finished& finished :
+       {check(softmax(), {"grid=2", "block=96", "columns=200", "scale=1", array("in", 400),
+                          array("out", 400)}),
+        check(rms_norm(), {"grid=1", "block=96", "columns=800", "epsilon=1", array("in", 800),
+                           array("weight", 800), array("out", 800)}),
+        check(matmul(), product),
+        check(jacobi(), {"grid=2", "block=70", "cooperative=true", "rows=12", "columns=15",
+                         "tolerance=0", "max_sweeps=3", "unsettled=0", "sweeps=0",
+                         array("plate", 180), array("spare", 180)})}) {
+    CHECK_MESSAGE(finished.status == 0, finished.output, finished.errors);
+  }
+
+  // With a plain barrier for the wait, the product reads slices that have not landed.
+  Kernel hasty = matmul();
+  const std::string wait = "turn.arrive_and_wait()";
+  hasty.source.replace(hasty.source.find(wait), wait.size(), "__syncthreads()");
+  const Finished found = check(hasty, product);
+  CHECK(found.status == 1);
+  CHECK_HAS(found.output + found.errors, "shared");
 }
 
 TEST_CASE("the example kernels agree with serial references") {
