@@ -11,6 +11,7 @@ enum class SimAccess : unsigned {
   write,
   /// Volatile reads too.
   atomic_read,
+  atomic_update,
   atomic_write,
   volatile_write,
   /// The write of an asynchronous copy, from its start until it is awaited.
@@ -59,11 +60,20 @@ class SimMonitor {
 
 /// Under `PJ_CHECK`, each shared variable and each argument's array is a region with an address
 /// that no memory has, so far from the others that any stray index still names its region. Region 0
-/// is dynamic shared memory, and the shared variables follow.
+/// is dynamic shared memory, the shared variables follow, and then the arrays.
 inline constexpr int sim_region_shift = 48;
 constexpr unsigned long sim_region_address(unsigned long region) {
   return (region + 1) << sim_region_shift | 1UL << (sim_region_shift - 1);
 }
+
+/// A region as the running block sees it, which lets the commonest reads do without a call.
+struct SimWindow {
+  char* data;
+  unsigned long bytes;
+  /// Per word of shared memory: `SimState::epoch` if the monitor need not hear of another read.
+  /// Null for an array, of whose reads it never does.
+  const unsigned* settled;
+};
 
 struct SimPlace {
   unsigned x, y, z;
@@ -80,10 +90,15 @@ struct SimState {
   unsigned* grid_arrivals;
   /// Which call or access of the binary the thread is at.
   unsigned site;
+  Simulator* simulator;
+
+  // The rest is for `PJ_CHECK`.
+  SimMonitor* monitor;
   /// Counts down the rounds of loops.
   long fuel;
-  Simulator* simulator;
-  SimMonitor* monitor;
+  const SimWindow* windows;
+  unsigned long regions;
+  unsigned epoch;
 };
 
 /// A kernel's entry point: one pointer per parameter.

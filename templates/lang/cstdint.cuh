@@ -41,6 +41,11 @@ PJ_INTEGER_NAMES
 }
 #undef PJ_INTEGER_NAMES
 
+// Under nvcc, the C library declares these.
+using ushort = u16;
+using uint = u32;
+using ulong = u64;
+
 #define INT8_MAX 0x7f
 #define INT16_MAX 0x7fff
 #define INT32_MAX 0x7fffffff
@@ -57,6 +62,18 @@ PJ_INTEGER_NAMES
 #define INTMAX_MAX INT64_MAX
 #define PTRDIFF_MAX INT64_MAX
 
+#define CHAR_BIT 8
+#define SCHAR_MAX INT8_MAX
+#define SCHAR_MIN INT8_MIN
+#define UCHAR_MAX UINT8_MAX
+#define CHAR_MAX (char(-1) < 0 ? SCHAR_MAX : UCHAR_MAX)
+#define CHAR_MIN (char(-1) < 0 ? SCHAR_MIN : 0)
+#define SHRT_MAX INT16_MAX
+#define SHRT_MIN INT16_MIN
+#define USHRT_MAX UINT16_MAX
+#define LLONG_MAX 0x7fffffffffffffffLL
+#define LLONG_MIN (-LLONG_MAX - 1)
+#define ULLONG_MAX 0xffffffffffffffffULL
 #define INT_MAX INT32_MAX
 #define INT_MIN INT32_MIN
 #define UINT_MAX UINT32_MAX

@@ -3,6 +3,19 @@
 
 PJ_HOOK void* pj_on_access(u32 site, void* address, u64 bytes, u32 alignment,
                            primjit::abi::SimAccess kind) {
+  namespace abi = primjit::abi;
+  const u64 region = (reinterpret_cast<u64>(address) >> abi::sim_region_shift) - 1;
+  if (kind == abi::SimAccess::read && (bytes == 4 || bytes == 8) && alignment <= bytes &&
+      region < pj_sim->regions) {
+    const abi::SimWindow& window = pj_sim->windows[region];
+    const u64 offset = reinterpret_cast<u64>(address) - abi::sim_region_address(region);
+    if (offset % bytes == 0 && offset / bytes < window.bytes / bytes &&
+        (window.settled == nullptr ||
+         (window.settled[offset / 4] == pj_sim->epoch &&
+          window.settled[(offset + bytes) / 4 - 1] == pj_sim->epoch))) {
+      return window.data + offset;
+    }
+  }
   pj_sim->site = site;
   return pj_sim->monitor->access(address, bytes, alignment, kind);
 }

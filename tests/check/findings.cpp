@@ -90,7 +90,7 @@ TEST_CASE("each planted bug is found at its line, and nothing without it") {
     if (kind != "timeout") CHECK(summary_of(findings_with(false)) == "");
     ++planted;
   }
-  CHECK(planted == 40);
+  CHECK(planted == 41);
 }
 
 TEST_CASE("a report has the lines, the block and both threads") {

@@ -28,6 +28,15 @@ KERNEL(write_after_read) {
   out[I] = sum;
 }
 
+KERNEL(write_after_many_reads) {
+  __shared__ int value;
+  if (T == 0) value = 1;
+  __syncthreads();
+  out[I] = value;
+  if (!bug) __syncthreads();
+  if (T == 77) value = 2;  // finds race
+}
+
 KERNEL(write_after_write) {
   __shared__ int last;
   if (bug || T == 0) last = T;  // finds race
@@ -91,7 +100,7 @@ KERNEL(overlapping_bytes) {
 KERNEL(flag_without_fence) {
   __shared__ int value;
   __shared__ int ready;
-  if (T == 0) ready = 0;
+  if (T == 0) primjit::platform::atomic_store(&ready, 0);
   __syncthreads();
   if (T == 0) {
     value = in[I];

@@ -22,18 +22,26 @@ bool is_real(const void* address) {
   return bits >= null_reach && bits >> abi::sim_region_shift == 0;
 }
 
-bool is_write(SimAccess kind) { return kind != SimAccess::read && kind != SimAccess::atomic_read; }
+bool fits(const Region& region, std::size_t offset, std::size_t bytes, unsigned alignment) {
+  return offset <= region.bytes && bytes <= region.bytes - offset &&
+         (offset & (alignment - 1)) == 0;
+}
 
 const char* verb_for(SimAccess kind) {
-  constexpr std::array verbs{
-      "reads", "writes", "reads", "updates atomically", "writes", "starts an asynchronous copy"};
+  constexpr std::array verbs{"reads",
+                             "writes",
+                             "reads",
+                             "updates atomically",
+                             "writes atomically",
+                             "writes",
+                             "starts an asynchronous copy"};
   return verbs[static_cast<std::size_t>(kind)];
 }
 
 /// `tile[5]`, or the byte if the region is not an array.
 std::string item_at(const Region& region, std::int64_t offset) {
   const auto item = static_cast<std::int64_t>(region.item_bytes);
-  if (region.data == nullptr && region.item_bytes == region.bytes) {
+  if (region.is_shared() && region.item_bytes == region.bytes) {
     return offset == 0 ? region.name : fmt::format("{} (byte {})", region.name, offset);
   }
   return fmt::format("{}[{}]", region.name, (offset < 0 ? offset - item + 1 : offset) / item);
@@ -41,27 +49,22 @@ std::string item_at(const Region& region, std::int64_t offset) {
 
 }  // namespace
 
-Monitor::Monitor(detail::sim::Scheduler& scheduler, std::vector<Region> shared,
-                 std::span<const Region> arrays, Watch& watch)
-    : scheduler_(scheduler), shared_(std::move(shared)), arrays_(arrays), watch_(watch) {
-  const auto watched = std::ranges::find(arrays_, watch.array, &Region::name);
-  if (watched != arrays_.end()) watched_ = &*watched;
+Monitor::Monitor(detail::sim::Scheduler& scheduler, std::span<const Region> regions, Watch& watch)
+    : scheduler_(scheduler), regions_(regions), watch_(watch) {
+  state_.regions = regions.size();
+  for (const Region& region : regions) {
+    if (!region.is_shared() && region.name == watch.array) watched_ = &region;
+  }
 }
 
 const Region* Monitor::find_region(std::size_t number) const {
-  if (number < shared_.size()) return &shared_[number];
-  number -= first_array_region;
-  return number < arrays_.size() ? &arrays_[number] : nullptr;
-}
-
-char* Monitor::memory_of(const Region& region) const {
-  return region.data != nullptr ? region.data : state_.shared - region.below;
+  return number < regions_.size() ? &regions_[number] : nullptr;
 }
 
 const void* Monitor::resolve(const void* address) {
   const auto [number, offset] = locate(address);
   const Region* const region = find_region(number);
-  return region != nullptr ? memory_of(*region) + offset : address;
+  return region != nullptr ? block_->windows[number].data + offset : address;
 }
 
 void* Monitor::access(const void* address, std::size_t bytes, unsigned alignment, SimAccess kind) {
@@ -69,19 +72,20 @@ void* Monitor::access(const void* address, std::size_t bytes, unsigned alignment
   const auto [number, signed_offset] = locate(address);
   const auto offset = static_cast<std::size_t>(signed_offset);
   const Region* const region = find_region(number);
-  if (region == nullptr || offset > region->bytes || bytes > region->bytes - offset ||
-      (offset & (alignment - 1)) != 0 || (!region->writable && is_write(kind))) {
+  if (region == nullptr || !fits(*region, offset, bytes, alignment) ||
+      (!region->writable && is_write(kind))) {
     refuse(region, region != nullptr ? signed_offset : reinterpret_cast<std::intptr_t>(address),
            bytes, alignment, kind);
     scheduler_.halt();
   }
 
-  if (number < shared_.size()) {
-    const unsigned thread = state_.thread.flat;
+  if (region->is_shared()) {
     const Ordering& ordering = block_->ordering;
     // After a fence, a volatile write is how CUDA code raises a flag.
-    if (kind == SimAccess::volatile_write && !ordering.has_fenced(thread)) kind = SimAccess::write;
-    const Stamp stamp{ordering.now(), state_.site & 0x7ffffU, thread & 0x3ffU, kind};
+    if (kind == SimAccess::volatile_write) {
+      kind = ordering.has_fenced(state_.thread.flat) ? SimAccess::atomic_write : SimAccess::write;
+    }
+    const Stamp stamp{ordering.now(), state_.site & 0x7ffffU, state_.thread.flat & 0x3ffU, kind};
     if (const auto conflict =
             block_->shadows[number].access(offset, bytes, alignment, stamp, ordering)) {
       report(*region, *conflict, kind);
@@ -89,7 +93,7 @@ void* Monitor::access(const void* address, std::size_t bytes, unsigned alignment
   } else if (region == watched_ && is_write(kind) && watch_.offset - offset < bytes) {
     watch_.last_writer = scheduler_.caller("writes it last");
   }
-  return memory_of(*region) + offset;
+  return block_->windows[number].data + offset;
 }
 
 /// Without a region, `offset` is the address.
@@ -100,8 +104,7 @@ void Monitor::refuse(const Region* region, std::int64_t offset, std::size_t byte
     hazard.message = std::abs(offset) < static_cast<std::int64_t>(null_reach)
                          ? "a null pointer is used"
                          : fmt::format("the address {:#x} is in no memory", offset);
-  } else if (const auto size = static_cast<std::int64_t>(region->bytes);
-             offset < 0 || offset > size || bytes > static_cast<std::size_t>(size - offset)) {
+  } else if (!fits(*region, static_cast<std::size_t>(offset), bytes, 1)) {
     hazard.message = fmt::format(
         "an access of {} bytes at {} is out of bounds: {} has {} items ({} bytes)", bytes,
         item_at(*region, offset), region->name, region->bytes / region->item_bytes, region->bytes);
@@ -163,15 +166,36 @@ void Monitor::tick() {
   scheduler_.offer_turn();
 }
 
-void Monitor::start_block(std::size_t slot) {
-  if (slot == blocks_.size()) blocks_.emplace_back().shadows.resize(shared_.size());
+void Monitor::start_block(std::size_t slot, char* shared) {
+  if (slot == blocks_.size()) blocks_.emplace_back().shadows.resize(regions_.size());
   Block& block = blocks_[slot];
   block.ordering.reset(state_.block_shape.flat);
-  for (std::size_t k = 0; k < shared_.size(); ++k) block.shadows[k].reset(shared_[k].bytes);
+  block.windows.clear();
+  for (const Region& region : regions_) {
+    if (region.is_shared()) {
+      Shadow& shadow = block.shadows[block.windows.size()];
+      shadow.reset(region.bytes);
+      block.windows.push_back({shared - region.below, region.bytes, shadow.settled()});
+    } else {
+      block.windows.push_back({region.data, region.bytes, nullptr});
+    }
+  }
+}
+
+void Monitor::enter_block(std::size_t slot) {
+  block_ = &blocks_[slot];
+  state_.windows = block_->windows.data();
+  state_.epoch = block_->ordering.epoch();
+}
+
+void Monitor::pass_barrier() {
+  block_->ordering.barrier();
+  state_.epoch = block_->ordering.epoch();
 }
 
 void Monitor::finish_copy(std::size_t slot, const void* to, std::size_t bytes) {
-  if (const auto [number, offset] = locate(to); number < shared_.size()) {
+  if (const auto [number, offset] = locate(to);
+      number < regions_.size() && regions_[number].is_shared()) {
     blocks_[slot].shadows[number].finish_copy(static_cast<std::size_t>(offset), bytes);
   }
 }

@@ -23,10 +23,9 @@ struct Region {
   /// Of an array in global memory.
   char* data = nullptr;
   bool writable = true;
-};
 
-/// The number of the first array's region; those before it are shared memory.
-inline constexpr std::size_t first_array_region = 1U << 15;
+  bool is_shared() const { return data == nullptr; }
+};
 
 /// How to run, and what the launches of one run have found.
 struct Watch {
@@ -51,14 +50,14 @@ struct Watch {
 
 class Monitor final : public detail::sim::Observer {
  public:
-  /// `shared[0]` is the dynamic part.
-  Monitor(detail::sim::Scheduler& scheduler, std::vector<Region> shared,
-          std::span<const Region> arrays, Watch& watch);
+  Monitor(detail::sim::Scheduler& scheduler, std::span<const Region> regions, Watch& watch);
 
  private:
   struct Block {
     Ordering ordering;
+    /// By region.
     std::vector<Shadow> shadows;
+    std::vector<abi::SimWindow> windows;
   };
 
   void* access(const void* address, std::size_t bytes, unsigned alignment, SimAccess kind) override;
@@ -66,10 +65,10 @@ class Monitor final : public detail::sim::Observer {
   void bad_index(const char* array_type, long index) override;
   void tick() override;
 
-  void start_block(std::size_t slot) override;
+  void start_block(std::size_t slot, char* shared) override;
   void finish_block() override { last_finish_ = std::chrono::steady_clock::now(); }
-  void enter_block(std::size_t slot) override { block_ = &blocks_[slot]; }
-  void pass_barrier() override { block_->ordering.barrier(); }
+  void enter_block(std::size_t slot) override;
+  void pass_barrier() override;
   void sync_warp(unsigned first_thread, detail::sim::LaneMask lanes) override {
     block_->ordering.sync_warp(first_thread, lanes);
   }
@@ -83,15 +82,13 @@ class Monitor final : public detail::sim::Observer {
 
   /// Null if there is none with that number.
   const Region* find_region(std::size_t number) const;
-  char* memory_of(const Region& region) const;
   void refuse(const Region* region, std::int64_t offset, std::size_t bytes, unsigned alignment,
               SimAccess kind);
   void report(const Region& region, const Shadow::Conflict& conflict, SimAccess kind);
 
   detail::sim::Scheduler& scheduler_;
   abi::SimState& state_ = scheduler_.state();
-  std::vector<Region> shared_;
-  std::span<const Region> arrays_;
+  std::span<const Region> regions_;
   Watch& watch_;
   const Region* watched_ = nullptr;
   std::deque<Block> blocks_;

@@ -5,6 +5,14 @@
 #include <utility>
 
 namespace primjit::check {
+namespace {
+
+bool overwrites(Stamp stamp) {
+  return stamp.kind == SimAccess::write || stamp.kind == SimAccess::copy;
+}
+bool only_reads(Stamp stamp) { return !is_write(stamp.kind); }
+
+}  // namespace
 
 void Ordering::reset(std::size_t threads) {
   *this = {};
@@ -70,6 +78,17 @@ void Ordering::atomic(unsigned thread, const void* address, bool writes) {
 
 void Shadow::reset(std::size_t bytes) {
   cells_.assign((bytes + (1U << shift_) - 1) >> shift_, Cell{});
+  settled_.assign((bytes + 3) / 4, 0);
+}
+
+std::optional<Stamp> Shadow::Cell::race_with(Stamp stamp, const Ordering& ordering) const {
+  if (write.kind == SimAccess::copy || !ordering.precedes(write, stamp.thread)) return write;
+  for (const Stamp other : others) {
+    const bool clash = overwrites(stamp) || (stamp.kind == SimAccess::read && !only_reads(other)) ||
+                       (other.kind == SimAccess::read && !only_reads(stamp));
+    if (clash && !ordering.precedes(other, stamp.thread)) return other;
+  }
+  return std::nullopt;
 }
 
 std::optional<Shadow::Conflict> Shadow::access(std::size_t offset, std::size_t bytes,
@@ -81,51 +100,52 @@ std::optional<Shadow::Conflict> Shadow::access(std::size_t offset, std::size_t b
     cells_ = std::move(finer);
     shift_ = 0;
   }
-  const bool overwrites = stamp.kind == SimAccess::write || stamp.kind == SimAccess::copy;
-  const bool reads = !overwrites && stamp.kind != SimAccess::volatile_write;
-  const auto clashes = [&](Stamp other) {
-    const auto plain_and_atomic = [](Stamp read, Stamp write) {
-      return read.kind == SimAccess::read && write.kind != SimAccess::read &&
-             write.kind != SimAccess::atomic_read;
-    };
-    return overwrites || plain_and_atomic(stamp, other) || plain_and_atomic(other, stamp);
-  };
+  const std::uint32_t epoch = ordering.epoch();
+  const unsigned shift = shift_;
+  const bool replaces_all = overwrites(stamp);
+  const bool needs_value = !replaces_all && stamp.kind != SimAccess::atomic_write;
+  const bool changes = !only_reads(stamp);
 
   std::optional<Conflict> conflict;
   std::size_t unwritten = 0;
-  for (std::size_t at = offset; at < offset + bytes; at += 1U << shift_) {
-    Cell& cell = cells_[at >> shift_];
-    const auto note = [&](Stamp earlier) {
-      if (!conflict) conflict = {at, earlier};
-    };
-    // A struct may have padding, but not at its start, and never as much as its alignment.
-    unwritten = cell.written ? 0 : unwritten + (1U << shift_);
-    if (cell.write.kind == SimAccess::copy || !ordering.precedes(cell.write, stamp.thread)) {
-      note(cell.write);
-    } else if (reads && unwritten != 0 && (at == offset || unwritten >= alignment)) {
-      note(Stamp{});
-    }
-    for (const Stamp other : cell.others) {
-      if (clashes(other) && !ordering.precedes(other, stamp.thread)) note(other);
+  for (std::size_t at = offset; at < offset + bytes; at += 1U << shift) {
+    Cell& cell = cells_[at >> shift];
+    const bool unchanged = cell.changed_at < epoch;
+    const bool untouched = cell.others[0].time < epoch;
+    if (!conflict && !(unchanged && (untouched || !changes))) {
+      // A struct may have padding, but not at its start, and never as much as its alignment.
+      unwritten = cell.changed_at == never ? unwritten + (1U << shift) : 0;
+      if (const std::optional<Stamp> earlier = cell.race_with(stamp, ordering)) {
+        conflict = {at, *earlier};
+      } else if (needs_value && unwritten != 0 && (at == offset || unwritten >= alignment)) {
+        conflict = {at, Stamp{}};
+      }
+    } else {
+      unwritten = 0;
     }
 
-    if (overwrites) {
-      cell = {stamp, {}, true};
+    bool settled = false;
+    if (replaces_all) {
+      cell = {stamp, {}, stamp.kind == SimAccess::copy ? never : stamp.time};
     } else {
       // The first since the barrier stays, and the last joins it.
       const Stamp first = cell.others[0];
-      const bool replaces = ordering.before_barrier(first) ||
-                            (first.thread == stamp.thread && first.kind == stamp.kind);
-      cell.others[replaces ? 0 : 1] = stamp;
-      cell.written |= stamp.kind != SimAccess::read && stamp.kind != SimAccess::atomic_read;
+      const bool joins = !untouched && (first.thread != stamp.thread || first.kind != stamp.kind);
+      cell.others[joins ? 1 : 0] = stamp;
+      if (changes) cell.changed_at = stamp.time;
+      settled = joins && unchanged && shift != 0 && first.kind == SimAccess::read &&
+                stamp.kind == SimAccess::read;
     }
+    settled_[at / 4] = settled ? epoch : 0;
   }
   return conflict;
 }
 
 void Shadow::finish_copy(std::size_t offset, std::size_t bytes) {
   for (std::size_t at = offset; at < offset + bytes; at += 1U << shift_) {
-    cells_[at >> shift_].write.kind = SimAccess::write;
+    Cell& cell = cells_[at >> shift_];
+    cell.write.kind = SimAccess::write;
+    cell.changed_at = cell.write.time;
   }
 }
 

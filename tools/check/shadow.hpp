@@ -12,6 +12,10 @@ namespace primjit::check {
 
 using abi::SimAccess;
 
+inline bool is_write(SimAccess kind) {
+  return kind != SimAccess::read && kind != SimAccess::atomic_read;
+}
+
 /// One access by one thread.
 struct Stamp {
   /// 0 if there has been none.
@@ -28,13 +32,14 @@ class Ordering {
   void reset(std::size_t threads);
 
   std::uint32_t now() const { return now_; }
-  bool before_barrier(Stamp stamp) const { return stamp.time < barrier_; }
   /// Whether `stamp` happens before what `thread` does now.
   bool precedes(Stamp stamp, unsigned thread) const {
-    if (before_barrier(stamp) || stamp.thread == thread) return true;
+    if (stamp.time < barrier_ || stamp.thread == thread) return true;
     const Clock& known = threads_[thread].known;
     return known && stamp.time <= (*known)[stamp.thread];
   }
+  /// The time of the last barrier: all accesses before it have lower ones.
+  std::uint32_t epoch() const { return barrier_; }
   bool has_fenced(unsigned thread) const { return threads_[thread].fenced_at >= barrier_; }
 
   void barrier();
@@ -76,22 +81,31 @@ class Shadow {
   };
 
   void reset(std::size_t bytes);
+  /// As `abi::SimWindow::settled`: the words that have not changed since the barrier, and that two
+  /// threads have read. A write would race with one of those.
+  const std::uint32_t* settled() const { return settled_.data(); }
   /// Records the access, and returns the first thing wrong with it.
   std::optional<Conflict> access(std::size_t offset, std::size_t bytes, unsigned alignment,
                                  Stamp stamp, const Ordering& ordering);
   void finish_copy(std::size_t offset, std::size_t bytes);
 
  private:
+  static constexpr std::uint32_t never = ~0U;
+
   /// A write that follows many reads is compared with only two of them. Another schedule then puts
   /// the write first, where nothing is missed.
   struct Cell {
     Stamp write;
     /// Reads and atomic writes since.
     std::array<Stamp, 2> others;
-    bool written = false;
+    /// The time of the last write of any kind; `never` too while a copy is under way.
+    std::uint32_t changed_at = never;
+
+    std::optional<Stamp> race_with(Stamp stamp, const Ordering& ordering) const;
   };
 
   std::vector<Cell> cells_;
+  std::vector<std::uint32_t> settled_;
   /// A cell covers four bytes until an access splits a word, and then one.
   unsigned shift_ = 2;
 };

@@ -6,6 +6,7 @@
 
 #include "runtime/backends/sim/fiber_kernel.hpp"
 #include "runtime/core/run.hpp"
+#include "runtime/core/signature.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
 #include "support/text.hpp"
@@ -50,24 +51,25 @@ class CrashGuard {
 /// A simulator for one run, whose memory is regions.
 class Subject::Machine final : public Executor {
  public:
-  explicit Machine(const Target& target) : Executor(target.name(), "", target) {}
+  Machine(const Target& target, std::vector<Region> shared)
+      : Executor(target.name(), "", target), regions(std::move(shared)) {}
 
   /// Returns the address by which the kernel knows the copy.
   void* add(std::string_view name, View view) {
     const auto* const bytes = static_cast<const char*>(view.data());
     char* const copy = memory_.emplace_back(bytes, view.bytes()).data();
-    arrays.push_back(
+    regions.push_back(
         {std::string(name), view.bytes(), view.type().size(), 0, copy, view.writable()});
-    return std::bit_cast<void*>(abi::sim_region_address(first_array_region + arrays.size() - 1));
+    return std::bit_cast<void*>(abi::sim_region_address(regions.size() - 1));
   }
 
-  std::vector<Region> arrays;
+  std::vector<Region> regions;
 
  private:
   char* real(const void* address) {
     const auto bits = reinterpret_cast<std::uintptr_t>(address);
     const std::size_t number = (bits >> abi::sim_region_shift) - 1;
-    return arrays.at(number - first_array_region).data + (bits - abi::sim_region_address(number));
+    return regions.at(number).data + (bits - abi::sim_region_address(number));
   }
 
   void* allocate(std::size_t bytes) override {
@@ -99,16 +101,15 @@ class Subject::Kernel final : public sim::FiberKernel {
  public:
   Kernel(const Subject& subject, const Machine& machine, Watch& watch)
       : FiberKernel(*subject.program_->artifact, subject.target().warp_size()),
-        subject_(subject),
         machine_(machine),
         watch_(watch) {}
 
   void launch(const Geometry& geometry, std::span<void*> parameters,
               Stream /*stream*/) const override {
-    std::vector<Region> shared = subject_.shared_;
-    shared[0].bytes = geometry.shared_bytes;
+    std::vector<Region> regions = machine_.regions;
+    regions[0].bytes = geometry.shared_bytes;
     sim::Scheduler scheduler(launch_of(geometry, parameters));
-    Monitor monitor(scheduler, std::move(shared), machine_.arrays, watch_);
+    Monitor monitor(scheduler, regions, watch_);
     const CrashGuard guard;
     if (const int signal = sigsetjmp(CrashGuard::landing, 1); signal != 0) {
       throw sim::Stopped({"crash",
@@ -121,7 +122,6 @@ class Subject::Kernel final : public sim::FiberKernel {
   }
 
  private:
-  const Subject& subject_;
   const Machine& machine_;
   Watch& watch_;
 };
@@ -133,6 +133,7 @@ Subject::Subject(Engine& engine, std::string_view request, const Target& target)
       {"-DPJ_CHECK", "-debug-info-kind=line-tables-only", "-fsanitize=array-bounds",
        "-fstack-clash-protection", "-fno-finite-loops", "-ftrivial-auto-var-init=pattern"});
   auto artifact = std::make_shared<const Artifact>(engine.compile_order(order));
+  if (order.spec.is_kernel()) check_signature(order.spec, artifact->compiled);
 
   const HostModule module(artifact->compiled.code);
   const Json description = Json::parse(static_cast<const char*>(module.symbol("pj_description")));
@@ -152,7 +153,7 @@ Subject::Subject(Engine& engine, std::string_view request, const Target& target)
 }
 
 std::optional<Results> Subject::run(std::span<const NamedArgument> arguments, Watch& watch) const {
-  Machine machine(target());
+  Machine machine(target(), shared_);
   std::vector<NamedArgument> moved(arguments.begin(), arguments.end());
   Results results;
   for (auto& [name, argument] : moved) {
@@ -169,7 +170,8 @@ std::optional<Results> Subject::run(std::span<const NamedArgument> arguments, Wa
     return std::nullopt;
   }
   for (auto& [name, array] : results) {
-    const Region& region = *std::ranges::find(machine.arrays, name, &Region::name);
+    const Region& region =
+        *std::ranges::find(std::span(machine.regions).subspan(shared_.size()), name, &Region::name);
     array.bytes.assign(region.data, region.bytes);
   }
   return results;

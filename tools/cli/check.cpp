@@ -69,7 +69,7 @@ int check_request(const Options& options) {
   }
 
   const check::Checker checker(
-      Engine::of(runtime), task.spec.canonical,
+      Engine::of(runtime), task.request,
       {options.schedules, options.seed, std::chrono::duration<double>(options.timeout)});
   std::vector<check::Finding> findings = checker.runs(arguments);
   // A broken law goes first: it explains results that change.

@@ -71,7 +71,7 @@ class CpuFiberKernel final : public sim::FiberKernel {
         throw;
       }
     };
-    // Each thread of a block may hold a stack, and the system limits how many can be mapped.
+    // Each thread of a block may hold a stack, which bounds how many blocks run at once.
     const std::int64_t workers =
         forked
             ? 1

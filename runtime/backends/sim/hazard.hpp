@@ -45,7 +45,8 @@ class Stopped : public Error {
 /// resident, and the calls without a slot are about the last one entered.
 class Observer : public abi::SimMonitor {
  public:
-  virtual void start_block(std::size_t slot) = 0;
+  /// `shared` is as in `abi::SimState`.
+  virtual void start_block(std::size_t slot, char* shared) = 0;
   virtual void enter_block(std::size_t slot) = 0;
   virtual void finish_block() = 0;
   virtual void pass_barrier() = 0;

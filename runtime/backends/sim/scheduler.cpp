@@ -150,7 +150,7 @@ void Scheduler::start(Block& block, std::int64_t index) {
     warp.ready = warp.live = warp.existing =
         ~LaneMask{0} >> (64 - std::min(width, threads - w * width));
   }
-  if (observer_ != nullptr) observer_->start_block(slot_of(block));
+  if (observer_ != nullptr) observer_->start_block(slot_of(block), block.shared);
 }
 
 bool Scheduler::can_run(const Block& block) const {

@@ -36,7 +36,8 @@ void Stacks::borrow() {
     void* const memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (memory == MAP_FAILED) fail(ErrorCode::out_of_memory, "the simulator cannot map its stacks");
-    mprotect(memory, margin, PROT_NONE);
+    // Each guard splits a mapping in two, and Linux allows a process 65,530 of those by default.
+    if (pool.mapped < 12288) mprotect(memory, margin, PROT_NONE);
     // Staggered, or the tops of all stacks would compete for the same cache sets.
     pool.tops.push_back(static_cast<char*>(memory) + bytes - pool.mapped++ % 256 * 256);
   }

@@ -287,7 +287,7 @@ class Simulation {
                                           : SimAccess::write);
     } else if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction)) {
       llvm::Type* const type = instruction.getOperand(1)->getType();
-      watch_operand(0, type, Align(layout().getTypeStoreSize(type)), SimAccess::atomic_write);
+      watch_operand(0, type, Align(layout().getTypeStoreSize(type)), SimAccess::atomic_update);
     } else if (isa<FenceInst>(instruction)) {
       call_hook("pj_on_fence", {});
     } else if (instruction.isIntDivRem() && instruction.getType()->isIntegerTy()) {
