@@ -48,6 +48,8 @@ class Argument {
   /// For a pointer param.
   template <class T>
   Argument(T* data) : view_(data, 0), kind_(Kind::pointer) {}
+  Argument(void* data) : view_(data, 0, Type{}), kind_(Kind::pointer) {}
+  Argument(const void* data) : view_(data, 0, Type{}), kind_(Kind::pointer) {}
   Argument(std::nullptr_t) : kind_(Kind::pointer) {}
 
   /// A host value. A number is converted to the type that the request wants, if it fits.

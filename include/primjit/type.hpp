@@ -78,7 +78,7 @@ class PRIMJIT_API Type {
   std::size_t alignment() const;
   /// The members of a struct or vector, with their offsets filled in.
   std::span<const Field> fields() const;
-  /// What a pointer points to.
+  /// What a pointer points to; `Type{}` for `void*`.
   Type element() const;
   /// Whether this is a pointer that can be written through.
   bool writable() const;

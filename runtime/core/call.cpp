@@ -76,8 +76,9 @@ void require_argument_name(const Spec& spec, std::string_view name) {
   if (known) return;
   std::vector<std::string_view> names;
   for_each_name([&](std::string_view other) { names.push_back(other); });
-  bad_argument("this {} has no argument {}; {}", spec.primitive->name, quote(name),
-               suggest(name, names));
+  bad_argument(
+      "this {} has no argument {}; {}{}", spec.primitive->name, quote(name), suggest(name, names),
+      spec.is_kernel() && spec.params.empty() ? "; list the kernel's parameters in 'params'" : "");
 }
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only the bytes in use are cleared.
@@ -137,7 +138,7 @@ void CallBase::bind_pointer(std::size_t offset, const Variable& param) {
   }
   const View view = argument.view();
   if (view.type() == Type{} && view.data() == nullptr) return;
-  check_view(name, view, type.element());
+  if (type.element() != Type{}) check_view(name, view, type.element());
   if (type.writable() && !view.writable()) {
     bad_argument("'{}' is a {}, but was given const memory", name, type.name());
   }

@@ -32,8 +32,8 @@ bool suits(const Parameter& given, const Parameter& wanted) {
   if (given.bytes != wanted.bytes) return false;
   // `void*` and `char*` take any memory.
   if (wanted.kind == pointer) {
-    return given.kind == pointer &&
-           (wanted.element_bytes <= 1 || given.element_bytes == wanted.element_bytes);
+    return given.kind == pointer && (wanted.element_bytes <= 1 || given.element_bytes == 0 ||
+                                     given.element_bytes == wanted.element_bytes);
   }
   // A struct may wrap a number, as `__half` does.
   return given.kind == wanted.kind || (wanted.kind == other && given.kind != pointer);

@@ -18,7 +18,8 @@ namespace {
 std::string_view header_for(std::string_view token, bool called) {
   if (!is_identifier(token) || is_keyword(token)) return {};
   if (token.ends_with("_t") || token.starts_with("INT") || token.starts_with("UINT") ||
-      token == "NULL" || token.ends_with("_MAX") || token.ends_with("_MIN") ||
+      token == "NULL" || token == "CHAR_BIT" || token == "uint" || token == "ushort" ||
+      token == "ulong" || token.ends_with("_MAX") || token.ends_with("_MIN") ||
       token.ends_with("_EPSILON")) {
     return "cstdint";
   }
@@ -171,8 +172,6 @@ class SourceWriter {
       line(
           R"(static_assert(alignof({0}) == {1}, "the request gives {0} an alignment of {1}, and its definition has another");)",
           name, type.alignment());
-      line(R"(static_assert(__is_trivially_copyable({0}), "{0} must be trivially copyable");)",
-           name);
       for (const Field& field : type.fields()) {
         line(
             R"(static_assert(PJ_OFFSET_OF({0}, {1}) == {2} && sizeof({0}::{1}) == {3}, "the request gives {0} a field {1} of {3} bytes at offset {2}, and its definition differs");)",

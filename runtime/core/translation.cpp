@@ -18,7 +18,7 @@ bool is_listed(std::string_view name, std::string_view list) {
 
 /// Our global names that CUDA sources like to declare themselves, and not always as the same type.
 constexpr std::string_view contested_names =
-    "i8 i64 u64 f16 bf16 c64 c128 int8_t int64_t uint64_t intptr_t uintptr_t ptrdiff_t";
+    "i8 i64 u64 f16 bf16 c64 c128 int8_t int64_t uint64_t intptr_t uintptr_t ptrdiff_t ulong";
 
 class Translator {
  public:

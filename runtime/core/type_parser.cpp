@@ -32,6 +32,7 @@ Type type_from_name(std::string_view spelling) {
     consume_prefix(name, prefix);
   }
 
+  if (pointer && name == "void") return untyped_pointer(!read_only);
   const Type type = find_built_in_type(name);
   if (type == Type{}) {
     std::vector<std::string_view> known;

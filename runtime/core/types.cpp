@@ -132,6 +132,15 @@ void append_field(TypeInfo& info, Field field) {
 
 }  // namespace
 
+Type untyped_pointer(bool writable) {
+  const std::string name = writable ? "void*" : "const void*";
+  return TypeInfo::intern(Type::Kind::pointer, {.name = name,
+                                                .json = fmt::format("\"{}\"", name),
+                                                .size = sizeof(void*),
+                                                .alignment = alignof(void*),
+                                                .writable = writable});
+}
+
 Type find_built_in_type(std::string_view name) {
   const std::string listed = fmt::format(",{},", name);
   const bool may_be_vector = !name.empty() && name.back() >= '2' && name.back() <= '4';

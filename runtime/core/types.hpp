@@ -35,6 +35,8 @@ constexpr bool converts(Type from, Type to) {
   return from == to || (is_scalar(from) && is_scalar(to) && (is_complex(to) || !is_complex(from)));
 }
 
+/// `void*` or `const void*`.
+Type untyped_pointer(bool writable);
 /// A scalar or vector by any of its spellings; `Type{}` if there is none.
 Type find_built_in_type(std::string_view name);
 /// Whether `name` is a built-in type to the compiler.

@@ -153,6 +153,7 @@ TEST_CASE("params are compared with what each compiler saw") {
     };
     CHECK(with(right).kernels().size() == 1);
     CHECK_NOTHROW(with({}));
+    CHECK_NOTHROW(but(0, "const void*"));
     CHECK_ERROR(invalid_request, "takes 5 parameters, but 'params' lists 1", with({right[0]}));
     CHECK_ERROR(invalid_request, "parameter 1 of kernel 'k' is a pointer to items of size 8",
                 but(0, "f32*"));
@@ -211,7 +212,7 @@ TEST_CASE("a source may use our names for its own types and macros") {
                                     struct f16 { int64_t bits; };
                                     __global__ void k(u64* out) { *out = T(sqrt(X)) + sizeof(f16) + __LINE__; })",
                        .name = "k",
-                       .params = {{"out", "u64*"}},
+                       .params = {{"out", "void*"}},
                        .defines = {{"T", "int"}, {"X", "16.0"}}};
   Sandbox sandbox;
   for (const char* name : {"sm_90", "gfx942"}) {
@@ -219,7 +220,7 @@ TEST_CASE("a source may use our names for its own types and macros") {
   }
   if (!can_compile("cpu")) return;
   std::uint64_t out = 0;
-  sandbox.runtime().device("cpu").plan(request).run({.with = {{"out", &out}}});
+  sandbox.runtime().device("cpu").plan(request).run({.with = {{"out", static_cast<void*>(&out)}}});
   CHECK(out == 4 + 8 + 7);
 }
 

@@ -146,7 +146,7 @@ void Invocation::add_param(const Variable& param) {
   } else if (text_of(param.name, param.type) == "null") {
     arguments_.push_back({param.name, nullptr});
   } else {
-    add_array(param.name, param.type.element());
+    add_array(param.name, param.type.element() == Type{} ? u8 : param.type.element());
     operands_.back().written = param.type.writable();
   }
 }
