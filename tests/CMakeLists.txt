@@ -16,7 +16,7 @@ add_executable(primjit-statics faults/statics.cpp)
 target_link_libraries(primjit-statics PRIVATE primjit_options primjit::primjit)
 
 add_executable(primjit-tests
-  check/findings.cpp
+  check/fibers.cpp check/findings.cpp
   cli/commands.cpp cli/deployment.cpp conformance/gpu_compiles.cpp conformance/mutations.cpp
   conformance/examples.cpp
   faults/cache.cpp faults/housekeeping.cpp faults/machine.cpp faults/processes.cpp faults/remote.cpp

@@ -10,7 +10,8 @@ if(NOT PRIMJIT_SANITIZE)
 endif()
 
 primjit_layer(conformance
-  SOURCES selftest/expressions.cpp selftest/folds.cpp selftest/groups.cpp selftest/harness.cpp
+  SOURCES selftest/dialect.cpp
+          selftest/expressions.cpp selftest/folds.cpp selftest/groups.cpp selftest/harness.cpp
           selftest/large.cpp selftest/library.cpp selftest/library_sorts.cpp
           selftest/semantics.cpp selftest/shapes.cpp selftest/suite.cpp
   USES primjit_api)

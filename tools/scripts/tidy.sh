@@ -21,8 +21,16 @@ for target in sim32 cpu; do
       --emit source >"$generated/$number.cpp"
   done
 done
+# The library's pages use all of it.
+{
+  echo 'namespace example {'
+  awk '/^```cuda/ { print "} namespace example" NR " {"; on = 1; next } /^```/ { on = 0 } on' "$root"/docs/library/*.md
+  echo '} __global__ void k() {}'
+} >"$generated/library.cu"
+"$build/bin/primjit" compile kernel --source "$generated/library.cu" --name k --target sim32 \
+  --emit source >"$generated/library.cpp"
 "${tidy[@]}" "--config-file=$root/templates/.clang-tidy" "$generated"/*.cpp -- \
-  -std=c++20 -nostdinc "-I$generated" -DPJ_WARP_SIZE=32 2> >(grep -v ' generated\.$' >&2)
+  -std=c++20 -nostdinc -fdeclspec "-I$generated" -DPJ_WARP_SIZE=32 -DPJ_CHECK 2> >(grep -v ' generated\.$' >&2)
 
 # A file is checked again only once its object has been rebuilt, which any header's change causes.
 check() {
@@ -34,7 +42,7 @@ export -f check
 export build root
 cd "$build"
 # shellcheck disable=SC2016  # For the inner shell.
-sed -n 's/^  "command": ".* -o \([^ ]*\) -c \(.*\.cpp\)",$/\2\n\1/p' compile_commands.json |
-  xargs -d '\n' -n 2 -P "$(nproc)" bash -c '[[ $1 == "$build"/* ]] || check "$@"' - \
+sed -n 's/^  "command": ".* -o \([^ ]*\) -c \(.*\.c[px][px]\)",$/\2\n\1/p' compile_commands.json |
+  xargs -d '\n' -n 2 -P "$(nproc)" bash -c '[[ $1 == */embedded_templates.cpp ]] || check "$@"' - \
     2> >(grep -v ' generated\.$' >&2)
 echo "clang-tidy found nothing"

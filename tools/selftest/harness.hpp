@@ -26,6 +26,7 @@ using Cases = std::vector<Case>;
 void add_semantics(Cases& cases);
 void add_expressions(Cases& cases);
 void add_shapes(Cases& cases, const Target& target);
+void add_dialect(Cases& cases);
 void add_groups(Cases& cases);
 void add_library(Cases& cases, const Target& target);
 void add_large(Cases& cases);
