@@ -8,7 +8,7 @@ add_custom_command(
   VERBATIM)
 
 primjit_layer(core
-  SOURCES core/call.cpp core/compile_error.cpp core/cpp_text.cpp core/operators.cpp
+  SOURCES core/argument_list.cpp core/call.cpp core/compile_error.cpp core/cpp_text.cpp core/operators.cpp
           core/parameter_layout.cpp core/program.cpp core/recipe.cpp core/run.cpp core/source.cpp core/spec.cpp
           core/spec_parser.cpp core/targets.cpp core/tuning.cpp core/type_parser.cpp core/types.cpp
           core/directives.cpp core/flags.cpp core/includes.cpp core/kernel_call.cpp
@@ -16,7 +16,10 @@ primjit_layer(core
   USES primjit_cache)
 
 primjit_layer(primitives
-  SOURCES primitives/kernel.cpp primitives/reduce.cpp primitives/scan.cpp primitives/transform.cpp
+  SOURCES primitives/kernel.cpp
+          primitives/reduce.cpp
+          primitives/scan.cpp
+          primitives/transform.cpp
   USES primjit_core)
 
 primjit_layer(backends

@@ -113,6 +113,46 @@ struct Stream {
   void* handle;
 };
 
+namespace detail {
+
+template <std::size_t N>
+constexpr std::array<std::string_view, N> split_names(std::string_view list) {
+  std::array<std::string_view, N> names;
+  for (std::string_view& name : names) {
+    list.remove_prefix(list.find_first_not_of(", "));
+    name = list.substr(0, list.find_first_of(", "));
+    list.remove_prefix(name.size());
+  }
+  return names;
+}
+
+template <class... Member>
+std::integral_constant<std::size_t, sizeof...(Member)> count_of(const Member&...);
+
+template <class... Member>
+std::array<NamedArgument, sizeof...(Member)> name_each(
+    const std::array<std::string_view, sizeof...(Member)>& names, const Member&... members) {
+  std::size_t k = 0;
+  return {{{names[k++], members}...}};
+}
+
+}  // namespace detail
+
+/// The names of a list of members, as a constant array.
+#define PRIMJIT_NAMES_OF(...)                                               \
+  []<std::size_t N>(std::integral_constant<std::size_t, N>) {               \
+    constexpr auto names = ::primjit::detail::split_names<N>(#__VA_ARGS__); \
+    return names;                                                           \
+  }(decltype(::primjit::detail::count_of(__VA_ARGS__)){})
+
+/// Ends a struct of arguments, whose members so far are listed, with `with` and `scratch`.
+#define PRIMJIT_ARGUMENTS(...)                                                       \
+  std::initializer_list<NamedArgument> with{};                                       \
+  Scratch scratch{};                                                                 \
+  auto named() const {                                                               \
+    return ::primjit::detail::name_each(PRIMJIT_NAMES_OF(__VA_ARGS__), __VA_ARGS__); \
+  }
+
 /// The arguments of reduce, scan and transform.
 struct Arguments {
   Argument in{};     ///< The input, unless the request names its own.

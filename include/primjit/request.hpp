@@ -52,6 +52,13 @@ enum class Determinism {
 
 namespace detail {
 
+template <class Visit, class... Field>
+void visit_named(Visit& visit, const std::array<std::string_view, sizeof...(Field)>& names,
+                 const Field&... fields) {
+  std::size_t k = 0;
+  (visit(names[k++], fields), ...);
+}
+
 /// Appends the fields that differ from their defaults.
 class JsonWriter {
  public:
@@ -136,12 +143,36 @@ class JsonWriter {
 
 }  // namespace detail
 
+/// The members that most requests have after `type` and `op`. Reduce documents them.
+#define PRIMJIT_COMMON_MEMBERS             \
+  int block_size = 0;                      \
+  int items_per_thread = 0;                \
+  Arrays inputs{};                         \
+  Arrays outputs{};                        \
+  std::vector<Variable> params{};          \
+  std::string load{};                      \
+  std::string store{};                     \
+  std::string preamble{};                  \
+  Headers headers{};                       \
+  std::vector<std::string> include_dirs{}; \
+  Defines defines {}
+#define PRIMJIT_COMMON_FIELDS                                                            \
+  block_size, items_per_thread, inputs, outputs, params, load, store, preamble, headers, \
+      include_dirs, defines
+
+/// A request's field list, from which the JSON form and the command line follow.
+#define PRIMJIT_FIELDS(...)                                                            \
+  template <class Visit>                                                               \
+  void for_each_field(Visit visit) const {                                             \
+    ::primjit::detail::visit_named(visit, PRIMJIT_NAMES_OF(__VA_ARGS__), __VA_ARGS__); \
+  }
+
 /// A request of any primitive, held as JSON. It is checked when it is compiled or planned.
 class Request {
  public:
   using Arguments = primjit::Arguments;
 
-  /// From Reduce, Scan, Transform or Kernel.
+  /// From the request struct of any primitive.
   template <class R>
     requires requires { R::primitive; }
   Request(const R& request) {

@@ -25,23 +25,7 @@ struct Transform {
   std::vector<std::string> include_dirs{};  ///< Where other headers are looked for, in order.
   Defines defines{};                        ///< Macros.
 
-  /// The field list, from which the JSON form and the command line follow.
-  template <class Visit>
-  void for_each_field(Visit visit) const {
-    visit("type", type);
-    visit("block_size", block_size);
-    visit("items_per_thread", items_per_thread);
-    visit("inputs", inputs);
-    visit("outputs", outputs);
-    visit("params", params);
-    visit("load", load);
-    visit("store", store);
-    visit("preamble", preamble);
-    visit("determinism", determinism);
-    visit("headers", headers);
-    visit("include_dirs", include_dirs);
-    visit("defines", defines);
-  }
+  PRIMJIT_FIELDS(type, PRIMJIT_COMMON_FIELDS, determinism)
 };
 
 }  // namespace primjit

@@ -196,13 +196,18 @@ Artifact Engine::compile_order(const Order& order) {
   // A preamble can hide our kernel, or add one of its own. The GPU compilers have picked out a
   // user's kernel, whose symbol only they know.
   const bool picked = order.spec.is_kernel() && compiler_for(order.target) != CompilerKind::llvm;
-  const std::string kernel =
-      picked ? order.recipe.entry : fmt::format("pj_{}", order.spec.primitive->name);
   std::vector<KernelInfo>& kernels = artifact.compiled.kernels;
-  if (!picked) std::erase_if(kernels, [&](const KernelInfo& info) { return info.name != kernel; });
-  if (kernels.empty() || artifact.compiled.has_users_kernel() != order.spec.is_kernel()) {
-    fail(ErrorCode::compile_failed, "the compiled binary has no kernel {}", kernel);
+  std::vector<KernelInfo> wanted;
+  for (const KernelShape& shape : kernel_shapes(order.spec, order.tile)) {
+    const std::string name = picked ? order.recipe.entry : "pj_" + shape.name;
+    const auto found =
+        picked ? kernels.begin() : std::ranges::find(kernels, name, &KernelInfo::name);
+    if (found == kernels.end() || artifact.compiled.has_users_kernel() != order.spec.is_kernel()) {
+      fail(ErrorCode::compile_failed, "the compiled binary has no kernel {}", name);
+    }
+    wanted.push_back(*found);
   }
+  kernels = std::move(wanted);
   if (const auto bytes = static_cast<std::size_t>(kernels[0].shared_bytes);
       order.spec.is_kernel() && bytes > shared_memory_limit(order.target)) {
     throw Error(ErrorCode::compile_failed, explain_shared_memory(order.spec, order.target, bytes));

@@ -19,7 +19,7 @@ std::size_t AnyPlan::cooperative_blocks(Dimensions block, std::size_t shared_byt
   }
   const int threads = detail::check_block(*loaded_, block, shared_bytes);
   const detail::Executor::Entered entered(*loaded_->executor);
-  return static_cast<std::size_t>(loaded_->kernel->cooperative_blocks(threads, shared_bytes));
+  return static_cast<std::size_t>(loaded_->kernels[0]->cooperative_blocks(threads, shared_bytes));
 }
 
 Binary AnyPlan::binary() const { return Binary(loaded_->program); }
@@ -44,7 +44,11 @@ std::size_t Binary::scratch_bytes(Extent extent) const {
   if (extent.count > static_cast<std::size_t>(detail::max_count)) {
     detail::bad_argument("a count of {} is past the limit of {}", extent.count, detail::max_count);
   }
-  return program_->scratch_bytes(static_cast<std::int64_t>(extent.count));
+  if (extent.segments > static_cast<std::size_t>(detail::max_count)) {
+    detail::bad_argument("{} segments are past the limit of {}", extent.segments,
+                         detail::max_count);
+  }
+  return program_->scratch(extent).bytes_needed();
 }
 
 }  // namespace primjit

@@ -53,13 +53,13 @@ class GpuExecutor : public Executor {
   using Executor::Executor;
 
   /// Kernels stay loaded for good, since work in flight and captured graphs outlive their plans.
-  std::shared_ptr<const LoadedKernel> load(const Artifact& artifact) final {
+  LoadedKernels load(const Artifact& artifact) final {
     const std::lock_guard lock(mutex_);
     if (kernels_.empty()) make_pool();
-    auto& kernel =
+    auto& loaded =
         kernels_[Hasher().add(artifact.compiled.kernels[0].name, artifact.compiled.code).digest()];
-    if (!kernel) kernel = load_anew(artifact);
-    return kernel;
+    if (loaded.empty()) loaded = load_anew(artifact);
+    return loaded;
   }
 
   bool usable() const noexcept final { return !exiting_; }
@@ -72,11 +72,11 @@ class GpuExecutor : public Executor {
  private:
   /// A device without pools is no error: its runs then need scratch from the caller.
   virtual void make_pool() = 0;
-  virtual std::shared_ptr<const LoadedKernel> load_anew(const Artifact& artifact) = 0;
+  virtual LoadedKernels load_anew(const Artifact& artifact) = 0;
 
   static inline std::atomic<bool> exiting_{false};
   std::mutex mutex_;
-  std::map<Digest, std::shared_ptr<const LoadedKernel>> kernels_;
+  std::map<Digest, LoadedKernels> kernels_;
 };
 
 /// Throws unless `status`, which `call` of `driver` returned, is success.

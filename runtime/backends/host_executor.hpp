@@ -19,6 +19,13 @@ class HostModule {
   std::unique_ptr<void, int (*)(void*)> handle_;
 };
 
+/// The kernels of one binary share it.
+using SharedModule = std::shared_ptr<const HostModule>;
+
+inline SharedModule module_of(const Artifact& artifact) {
+  return std::make_shared<const HostModule>(artifact.compiled.code);
+}
+
 /// Everything happens at once, so streams mean nothing.
 class HostExecutor : public Executor {
  public:

@@ -45,6 +45,9 @@ class LoadedKernel {
   LoadedKernel() = default;
 };
 
+/// In the order of the binary's record.
+using LoadedKernels = std::vector<std::shared_ptr<const LoadedKernel>>;
+
 /// Thread-safe, and never destroyed. All but the accessors are called within an `Entered`.
 class Executor {
  public:
@@ -74,7 +77,7 @@ class Executor {
   };
 
   /// Does all that could wait or fail to be captured, so that running does neither.
-  virtual std::shared_ptr<const LoadedKernel> load(const Artifact& artifact) = 0;
+  virtual LoadedKernels load(const Artifact& artifact) = 0;
 
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
@@ -101,10 +104,20 @@ class Executor {
   Target target_;
 };
 
+/// Makes a `Kernel(artifact, index, more...)` for each of the binary's.
+template <class Kernel, class... More>
+LoadedKernels load_each(const Artifact& artifact, const More&... more) {
+  LoadedKernels kernels;
+  for (std::size_t index = 0; index < artifact.compiled.kernels.size(); ++index) {
+    kernels.push_back(std::make_shared<Kernel>(artifact, index, more...));
+  }
+  return kernels;
+}
+
 struct LoadedProgram {
   std::shared_ptr<const Program> program;
   Executor* executor;
-  std::shared_ptr<const LoadedKernel> kernel;
+  LoadedKernels kernels;
 };
 
 }  // namespace primjit::detail

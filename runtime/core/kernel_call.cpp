@@ -34,7 +34,7 @@ std::array<unsigned, 3> within(std::string_view name, Dimensions shape, const Ex
 
 int check_block(const LoadedProgram& loaded, Dimensions block, std::size_t shared_bytes) {
   const Executor& device = *loaded.executor;
-  const KernelLimits limits = loaded.kernel->limits();
+  const KernelLimits limits = loaded.kernels[0]->limits();
   const int depth = follows_amd(device.target()) ? max_block_size : 64;
   within("block", block, {max_block_size, max_block_size, depth}, device);
   const auto threads = static_cast<int>(block.x * block.y * block.z);
@@ -67,7 +67,7 @@ KernelCall::KernelCall(const Program& program, std::span<const NamedArgument> ow
     const Variable& param = spec_.params[k];
     if (is_pointer(param.type)) {
       bind_pointer(program.layout.params[k], param);
-    } else if (const Argument& value = require(param, "param");
+    } else if (const Argument& value = require(param.name, param.type, "param");
                value.kind() == Argument::Kind::value) {
       convert(param.name, value, param.type, &bytes_[program.layout.params[k]]);
     } else {
@@ -97,7 +97,7 @@ void KernelCall::launch(const LoadedProgram& loaded, Stream stream) {
   const int threads = check_block(loaded, block_, shared_bytes_);
   const std::array block{static_cast<unsigned>(block_.x), static_cast<unsigned>(block_.y),
                          static_cast<unsigned>(block_.z)};
-  Extents most = loaded.kernel->limits().grid;
+  Extents most = loaded.kernels[0]->limits().grid;
   // AMD's dispatch packet counts each dimension in threads, in 32 bits.
   for (std::size_t k = 0; k < 3 && follows_amd(device.target()); ++k)
     most[k] = std::min<std::int64_t>(most[k], 0xffffffffU / block[k]);
@@ -105,14 +105,14 @@ void KernelCall::launch(const LoadedProgram& loaded, Stream stream) {
 
   if (cooperative_) {
     const std::int64_t blocks = grid_.x * grid_.y * grid_.z;
-    const std::int64_t resident = loaded.kernel->cooperative_blocks(threads, shared_bytes_);
+    const std::int64_t resident = loaded.kernels[0]->cooperative_blocks(threads, shared_bytes_);
     if (blocks > resident) {
       bad_argument(
           "a cooperative grid must be resident all at once, and {} blocks are too many: the limit "
           "on {} "
           "is {} blocks of {} threads and {} bytes of shared memory",
           blocks, device.name(), resident, threads,
-          loaded.kernel->limits().static_shared_bytes + shared_bytes_);
+          loaded.kernels[0]->limits().static_shared_bytes + shared_bytes_);
     }
   }
 
@@ -120,7 +120,7 @@ void KernelCall::launch(const LoadedProgram& loaded, Stream stream) {
   std::array<void*, max_kernel_params> values;
   for (std::size_t k = 0; k < spec_.params.size(); ++k)
     values[k] = &bytes_[program_.layout.params[k]];
-  loaded.kernel->launch(geometry, std::span(values).first(spec_.params.size()), stream);
+  loaded.kernels[0]->launch(geometry, std::span(values).first(spec_.params.size()), stream);
 }
 
 }  // namespace primjit::detail

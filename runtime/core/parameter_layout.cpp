@@ -30,17 +30,29 @@ ParameterLayout::ParameterLayout(const Spec& spec) : size(sizeof(abi::Launch)) {
   } else {
     // C++ has no empty arrays.
     inputs = place_pointers(std::max<std::size_t>(spec.inputs.size(), 1));
-    outputs = place_pointers(spec.outputs.size());
+    std::size_t input = inputs;
+    for (const auto& [name, type, info] : spec.arguments) {
+      std::size_t& offset = arguments.emplace_back(0);
+      if (info->role == Role::inputs) {
+        offset = std::exchange(input, input + sizeof(void*));
+      } else if (info->role == Role::scalar) {
+        offset = place_scalar(type);
+      } else if (info->role != Role::count) {
+        // An `Array` is a pointer and a size.
+        offset = place_pointers(info->role == Role::input || info->role == Role::output ? 2 : 1);
+      }
+      if (info->name == "init") init = offset;
+    }
     for (const Variable& param : spec.params) {
       params.push_back(is_pointer(param.type) ? place_pointers(1) : place_scalar(param.type));
     }
   }
-  if (spec.primitive->folds) init = place_scalar(spec.type);
+  if (const std::size_t bytes = spec.primitive->step.bytes) step = place(bytes, alignof(void*));
   size = align_up(size, alignment);
   if (size > max_parameter_bytes) {
     bad_request("the request's params{} need {} bytes of kernel parameters; the limit is {}",
-                spec.primitive->folds ? " and its `init` of " + std::string(spec.type.name()) : "",
-                size, max_parameter_bytes);
+                init != 0 ? " and its `init` of " + std::string(spec.type.name()) : "", size,
+                max_parameter_bytes);
   }
 }
 

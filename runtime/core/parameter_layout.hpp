@@ -6,7 +6,7 @@
 namespace primjit::detail {
 
 /// Raised whenever the host would launch an existing binary differently.
-inline constexpr int launch_abi_version = 1;
+inline constexpr int launch_abi_version = 2;
 /// What every supported driver can pass.
 inline constexpr std::size_t max_parameter_bytes = 4096;
 
@@ -14,12 +14,13 @@ inline constexpr std::size_t max_parameter_bytes = 4096;
 /// has only the params, as plain values.
 struct ParameterLayout {
   std::size_t inputs = 0;
-  /// Of the first pointer; the others follow.
-  std::size_t outputs = 0;
+  /// Of each of `Spec::arguments` but the count.
+  std::vector<std::size_t> arguments;
   /// Of a pointer, or of a `Scalar`: a device pointer and then the value.
   std::vector<std::size_t> params;
-  /// Of a `Scalar`, if the primitive folds.
+  /// These two are 0 if the primitive has none.
   std::size_t init = 0;
+  std::size_t step = 0;
   std::size_t size = 0;
 
   /// Throws if the struct is too large.

@@ -40,14 +40,10 @@ std::vector<Parameter> CompiledCode::parameters() const {
   return list;
 }
 
-std::size_t Program::tile_states_bytes(std::int64_t slots) const {
-  const std::size_t words_per_slot = (spec.type.size() + 3) / 4;
-  return sizeof(std::uint64_t) * (1 + static_cast<std::size_t>(slots) * words_per_slot);
-}
-
-std::size_t Program::scratch_bytes(std::int64_t count) const {
-  const std::int64_t slots = spec.primitive->tile_slots(artifact->tile, count);
-  return slots == 0 ? 0 : tile_states_bytes(slots) + alignof(std::uint64_t) - 1;
+Carver Program::scratch(Extent extent) const {
+  Carver carver;
+  if (const auto take = spec.primitive->scratch) take(carver, spec, artifact->tile, extent);
+  return carver;
 }
 
 }  // namespace primjit::detail

@@ -3,6 +3,7 @@
 
 #include "primjit/binary.hpp"
 #include "runtime/core/parameter_layout.hpp"
+#include "runtime/core/scratch.hpp"
 #include "runtime/core/tuning.hpp"
 
 namespace primjit::detail {
@@ -59,9 +60,8 @@ struct Program {
   ParameterLayout layout;
   std::shared_ptr<const Artifact> artifact;
 
-  /// Including the room to align it.
-  std::size_t scratch_bytes(std::int64_t count) const;
-  std::size_t tile_states_bytes(std::int64_t slots) const;
+  /// Measures what a run takes.
+  Carver scratch(Extent extent) const;
 };
 
 }  // namespace primjit::detail

@@ -53,7 +53,7 @@ Recipe make_recipe(const Spec& spec, const Target& target, const Tile& tile,
 std::vector<std::string> compiler_flags(const Target& target, Determinism determinism,
                                         bool uses_math);
 
-/// The user's types and expressions, and the kernel `pj_<primitive>` that instantiates a template;
+/// The user's types and expressions, and the kernels that instantiate the templates;
 /// or the user's own kernel.
 std::string generate_source(const Spec& spec, const Target& target, const Tile& tile,
                             const Translation& translation);

@@ -20,36 +20,61 @@ class StreamLauncher final : public Launcher {
     if (borrowed_ != nullptr) loaded_.executor->release_on(stream_, borrowed_);
   }
 
-  std::int64_t resident_blocks() const override { return loaded_.kernel->resident_blocks(); }
-  std::int64_t max_blocks() const override { return loaded_.kernel->max_blocks(); }
-
-  void provide_tile_states(std::int64_t slots) override {
-    const std::size_t bytes = loaded_.program->tile_states_bytes(slots);
-    void* words = scratch_.data;
-    if (words == nullptr) {
-      words = borrowed_ = loaded_.executor->allocate_on(stream_, bytes);
-    } else {
-      std::align(alignof(std::uint64_t), bytes, words, scratch_.bytes);
-    }
-    loaded_.executor->zero(stream_, words, bytes);
-    call_.set_scratch(words);
+  std::int64_t resident_blocks(std::string_view kernel) const override {
+    return loaded_.kernels[index_of(kernel)]->resident_blocks();
+  }
+  std::int64_t max_blocks(std::string_view kernel) const override {
+    return loaded_.kernels[index_of(kernel)]->max_blocks();
   }
 
-  void launch(std::int64_t blocks) override {
-    const int threads = loaded_.program->artifact->tile.threads;
+  Carver& scratch() override {
+    if (carver_) return *carver_;
+    const Carver measured = loaded_.program->scratch(extent());
+    void* memory = scratch_.data;
+    if (memory != nullptr) {
+      std::align(measured.alignment(), measured.used(), memory, scratch_.bytes);
+    } else if (measured.used() != 0) {
+      memory = borrowed_ = loaded_.executor->allocate_on(stream_, measured.used());
+    }
+    return carver_.emplace(memory, measured.used());
+  }
+
+  Extent extent() const override { return call_.extent(); }
+
+  void zero(Piece piece) override {
+    if (piece.bytes != 0) loaded_.executor->zero(stream_, piece.data, piece.bytes);
+  }
+
+  void use_tile_states(Piece piece) override {
+    zero(piece);
+    call_.set_tile_states(piece.data);
+  }
+
+  void launch(std::int64_t blocks, std::string_view kernel) override {
+    const std::size_t index = index_of(kernel);
+    const int threads = loaded_.program->artifact->tile.threads_of(index);
     std::array parameters{call_.parameters()};
-    loaded_.kernel->launch({.grid = {static_cast<unsigned>(blocks), 1, 1},
-                            .block = {static_cast<unsigned>(threads), 1, 1}},
-                           parameters, stream_);
+    loaded_.kernels[index]->launch({.grid = {static_cast<unsigned>(blocks), 1, 1},
+                                    .block = {static_cast<unsigned>(threads), 1, 1}},
+                                   parameters, stream_);
   }
 
  private:
+  void set_step_bytes(std::span<const std::byte> step) override { call_.set_step(step); }
+
+  std::size_t index_of(std::string_view kernel) const {
+    const Tile& tile = loaded_.program->artifact->tile;
+    return kernel.empty() ? 0
+                          : static_cast<std::size_t>(&tile.kernel(kernel) - tile.kernels.data());
+  }
+
   const LoadedProgram& loaded_;
   Executor::Entered entered_;
   Call& call_;
   Scratch scratch_;
   Stream stream_;
   void* borrowed_ = nullptr;
+  std::optional<Carver> carver_;
 };
 
 }  // namespace
@@ -65,7 +90,7 @@ void run_program(const LoadedProgram& loaded, std::span<const NamedArgument> own
   }
   Call call(program, own, with, scratch);
   StreamLauncher launcher(loaded, call, scratch, stream);
-  program.spec.primitive->run(launcher, program.artifact->tile, call.count());
+  program.spec.primitive->run(launcher, program.artifact->tile, call);
 }
 
 }  // namespace primjit::detail

@@ -49,10 +49,9 @@ std::set<std::string_view> language_headers(const Spec& spec, const Translation&
   for (const auto& [name, text] : spec.headers) scan(text);
   scan(spec.entry());
   for (const auto& [name, text] : spec.defines) scan(text);
-  scan(spec.type.name());
-  for (const auto* group : {&spec.inputs, &spec.outputs, &spec.params}) {
-    for (const Variable& variable : *group) scan(variable.type.name());
-  }
+  for (const Type type : {spec.type, spec.key_type, spec.value_type}) scan(type.name());
+  for (const ArgumentSlot& slot : spec.arguments) scan(slot.type.name());
+  for (const Variable& param : spec.params) scan(param.type.name());
   for (const Type type : spec.structs) {
     for (const Field& field : type.fields()) scan(field.type.name());
   }
@@ -89,10 +88,10 @@ class SourceWriter {
       return std::move(text_);
     }
     for (const std::string& name : translation_.renamed) line("#undef {}", name);
-    line("\nusing pj_Value = {};\nusing pj_Policy = pj_PolicyFor<pj_Value>;", value_);
+    line("\nusing pj_Value = {};", value_);
     code();
     parameters();
-    kernel();
+    for (const KernelShape& shape : kernel_shapes(spec_, tile_)) kernel(shape);
     return std::move(text_);
   }
 
@@ -114,9 +113,10 @@ class SourceWriter {
 
   void resume_lines() { line("#line {} \"{}\"", std::ranges::count(text_, '\n') + 2, source_name); }
 
-  void value_function(std::string_view field, std::string_view parameters, std::string_view text) {
+  void function(std::string_view result, std::string_view field, std::string_view parameters,
+                std::string_view text) {
     const bool statements = is_statements(text);
-    line("  PJ_INLINE {} pj_{}({}) const {{{}", value_, field, parameters,
+    line("  PJ_INLINE {} pj_{}({}) const {{{}", result, field, parameters,
          statements ? "" : " return");
     users_text(field, ";}");
   }
@@ -134,7 +134,7 @@ class SourceWriter {
          spec_.is_kernel() ? "lang"
          : native()        ? "cpu"
                            : "device",
-         spec_.primitive->name);
+         spec_.primitive->templates.empty() ? spec_.primitive->name : spec_.primitive->templates);
     if (spec_.built_in != nullptr) line("#include <primjit/thread/operators.cuh>");
     if (!translation_.vendor.empty()) line("#include <primjit/lang/vendor.cuh>");
     for (const std::string_view header : language_headers(spec_, translation_)) {
@@ -211,48 +211,82 @@ class SourceWriter {
     line("\nstruct pj_Code {{\n  const i64 n;");
     for (const auto& [name, type] : spec_.outputs) line("  {}* const {};", type.name(), name);
     for (const auto& [name, type] : spec_.params) line("  {} const {};", type.name(), name);
+    if (spec_.primitive->segments != nullptr) line("  i64 pj_segment = 0, pj_position = 0;");
     line("");
 
     std::string row;
     for (const auto& [name, type] : spec_.inputs) row += fmt::format(", {} {}", type.name(), name);
-    if (spec_.load.empty()) {
+    if (!spec_.load.empty()) {
+      function(value_, "load", "i64 i" + row, spec_.load);
+    } else if (!spec_.inputs.empty()) {
       line("  PJ_INLINE {0} pj_load(i64 i{1}) const {{ return static_cast<{0}>({2}); }}", value_,
            row, spec_.inputs[0].name);
-    } else {
-      value_function("load", "i64 i" + row, spec_.load);
     }
 
     const std::string operands = fmt::format("{0} a, {0} b", value_);
     if (spec_.built_in != nullptr) {
       line("  PJ_INLINE {} pj_op({}) const {{ return {}; }}", value_, operands, built_in_call());
     } else if (spec_.primitive->folds) {
-      value_function("op", operands, spec_.op);
+      function(value_, "op", operands, spec_.op);
     }
+    const auto test = [&](std::string_view field, std::string_view parameters,
+                          std::string_view text) {
+      if (!text.empty()) function("bool", field, parameters, text);
+    };
+    test("compare", fmt::format("const {0}& a, const {0}& b", value_), spec_.compare);
+    test("equal", fmt::format("const {0}& a, const {0}& b", spec_.key_type.name()), spec_.equal);
+    test("predicate", fmt::format("i64 i, {} v{}", value_, row), spec_.predicate);
+    test("predicate2", fmt::format("i64 i, {} v{}", value_, row), spec_.predicate2);
 
-    line("  PJ_INLINE void pj_store(i64 i, {} v{}) const {{", value_,
-         spec_.primitive->result_per_item ? row : "");
-    if (spec_.store.empty()) {
+    if (!spec_.store.empty() || !spec_.outputs.empty()) {
+      line("  PJ_INLINE void pj_store(i64 i, {} v{}) const {{", spec_.result.name(),
+           spec_.primitive->store_sees_inputs ? row : "");
+    }
+    if (!spec_.store.empty()) {
+      users_text("store", ";}");
+    } else if (!spec_.outputs.empty()) {
       const auto& [name, type] = spec_.outputs[0];
       line("    {}[i] = static_cast<{}>(v);\n  }}", name, type.name());
       line("  PJ_INLINE auto* pj_output() const {{ return {}; }}", name);
-    } else {
-      users_text("store", ";}");
     }
     line("}};");
   }
 
   void policy() {
-    line("\ntemplate <class T>\nstruct pj_PolicyFor {{\n  using Value = T;");
-    line("  static constexpr int threads = {}, items = {}, chunk_items = {}, back_off_ns = {};",
-         tile_.threads, tile_.items, tile_.chunk_items, tile_.back_off_ns);
-    if (spec_.primitive->folds) {
-      line("  static constexpr auto built_in = primjit::BuiltIn::{};",
-           spec_.built_in != nullptr ? spec_.built_in->function : "none");
-      line("  static constexpr bool commutative = {}, reproducible = {};", spec_.commutative,
-           spec_.determinism != Determinism::none && spec_.may_round());
-      line("  static constexpr bool exclusive = {}, reverse = {};", spec_.exclusive, spec_.reverse);
+    line("\nstruct pj_Arguments;");
+    line("template <int Threads, int Items, class T, class R, class K, class P>");
+    line("struct pj_Policy {{\n  using Arguments = pj_Arguments;");
+    line("  using Value = T;\n  using Result = R;\n  using Key = K;\n  using Payload = P;");
+    line("  using Offset = {};", spec_.offset_type.name());
+    line("  static constexpr int threads = Threads, items = Items, channels = {};", spec_.channels);
+    line("  static constexpr int chunk_items = {}, back_off_ns = {};", tile_.chunk_items,
+         tile_.back_off_ns);
+    for (const auto& [name, value] : tile_.constants) {
+      line("  static constexpr int {} = {};", name, value);
     }
-    line("}};");
+    line("  static constexpr auto built_in = primjit::BuiltIn::{};",
+         spec_.built_in != nullptr ? spec_.built_in->function : "none");
+    line("  static constexpr bool commutative = {}, reproducible = {};", spec_.commutative,
+         spec_.primitive->folds && spec_.determinism != Determinism::none && spec_.may_round());
+    line("  static constexpr bool exclusive = {}, reverse = {}, descending = {};", spec_.exclusive,
+         spec_.reverse, spec_.descending);
+    line("  static constexpr bool store_sees_inputs = {};\n}};",
+         spec_.primitive->store_sees_inputs);
+  }
+
+  static std::string member_type(Role role, Type type) {
+    switch (role) {
+      case Role::outputs:
+        return fmt::format("{}*", type.name());
+      case Role::input:
+        return fmt::format("primjit::Array<const {}>", type.name());
+      case Role::output:
+        return fmt::format("primjit::Array<{}>", type.name());
+      case Role::scalar:
+        return fmt::format("primjit::Scalar<{}>", type.name());
+      default:
+        return std::string(type.name());
+    }
   }
 
   void parameters() {
@@ -262,30 +296,35 @@ class SourceWriter {
       std::string name;
       std::size_t offset;
     };
-    const auto scalar = [](Type type) { return fmt::format("primjit::Scalar<{}>", type.name()); };
     std::vector<Member> members;
-    for (std::size_t k = 0; k < spec_.outputs.size(); ++k) {
-      const auto& [name, type] = spec_.outputs[k];
-      members.push_back(
-          {fmt::format("{}*", type.name()), name, layout.outputs + k * sizeof(void*)});
+    for (std::size_t k = 0; k < spec_.arguments.size(); ++k) {
+      const auto& [name, type, info] = spec_.arguments[k];
+      if (info->role == Role::inputs || info->role == Role::count) continue;
+      // The user's text, which is all above, may have a macro of this name.
+      if (info->role != Role::outputs) line("#undef {}", name);
+      members.push_back({member_type(info->role, type), name, layout.arguments[k]});
     }
     for (std::size_t k = 0; k < spec_.params.size(); ++k) {
       const auto& [name, type] = spec_.params[k];
       members.push_back(
-          {is_pointer(type) ? std::string(type.name()) : scalar(type), name, layout.params[k]});
+          {is_pointer(type) ? std::string(type.name()) : member_type(Role::scalar, type), name,
+           layout.params[k]});
     }
-    if (spec_.primitive->folds) members.push_back({scalar(spec_.type), "pj_init", layout.init});
+    if (layout.step != 0) {
+      members.push_back(
+          {fmt::format("primjit::abi::{}", spec_.primitive->step.name), "pj_step", layout.step});
+    }
 
     line("\n// Launch ABI {}\nstruct pj_Arguments {{", launch_abi_version);
     line("  primjit::abi::Launch pj_launch;\n  const void* pj_inputs[{}];",
-         (layout.outputs - layout.inputs) / sizeof(void*));
+         std::max<std::size_t>(spec_.inputs.size(), 1));
     for (const Member& member : members) line("  {} {};", member.type, member.name);
     line("}};\nstatic_assert(sizeof(pj_Arguments) == {});", layout.size);
     assert_offset("pj_Arguments", "pj_inputs", layout.inputs);
     for (const Member& member : members) assert_offset("pj_Arguments", member.name, member.offset);
   }
 
-  void kernel() {
+  void kernel(const KernelShape& shape) {
     std::string inputs;
     for (std::size_t k = 0; k < spec_.inputs.size(); ++k) {
       inputs += fmt::format(", primjit::Input<{}, {}>", k, spec_.inputs[k].type.name());
@@ -295,11 +334,17 @@ class SourceWriter {
     for (const auto& [name, type] : spec_.params) {
       visible += fmt::format(", pj_arguments.{}{}", name, is_pointer(type) ? "" : ".get()");
     }
-    line("\nPJ_KERNEL(pj_{}, {}, pj_Arguments) {{", spec_.primitive->name, tile_.threads);
-    line("  const primjit::Job<pj_Policy, pj_Code{}> pj_job{{", inputs);
-    line("      {{}}, pj_arguments.pj_launch, pj_arguments.pj_inputs,\n      {{{}}}}};", visible);
-    line("  primjit::{}::{}(pj_job{}{});\n}}", native() ? "cpu" : "device", spec_.primitive->name,
-         spec_.primitive->folds ? ", pj_arguments.pj_init" : "", native() ? ", pj_block" : "");
+    line("\nPJ_KERNEL(pj_{}, {}, pj_Arguments) {{", shape.name, shape.threads);
+    line("  using pj_Shape = pj_Policy<{}, {}, pj_Value, {}, {}, {}>;", shape.threads, shape.items,
+         spec_.result.name(), spec_.key_type.name(),
+         spec_.value_type == Type{} ? "primjit::Nothing" : spec_.value_type.name());
+    line("  const primjit::Job<pj_Shape, pj_Code{}> pj_job{{", inputs);
+    line("      {{}}, pj_arguments, pj_arguments.pj_launch, pj_arguments.pj_inputs,");
+    line("      {{{}}}}};", visible);
+    line("  primjit::{}::{}(pj_job{});\n}}", native() ? "cpu" : "device", shape.name,
+         native() ? ", pj_block" : "");
+    // `PJ_KERNEL` ends this, and the next one will again.
+    if (target_.family() == Target::Family::hip) line("#pragma clang force_cuda_host_device begin");
   }
 
   const Spec& spec_;

@@ -36,12 +36,17 @@ void check_variables(Spec& spec) {
   const std::array<Group, 3> groups{{{"an input", spec.inputs, {"out"}},
                                      {"an output", spec.outputs, {"in"}},
                                      {"a param", spec.params, {"in", "out", "a", "b"}}}};
-  collect_structs(spec.type, spec.structs);
+  for (const Type type : {spec.type, spec.result, spec.key_type, spec.value_type}) {
+    collect_structs(type, spec.structs);
+  }
   for (const Group& group : groups) {
     for (const Variable& variable : group.variables) collect_structs(variable.type, spec.structs);
   }
 
-  const std::set<std::string_view> always_reserved{"i", "n", "v", "init", "count", "scratch"};
+  std::set<std::string_view> always_reserved{"i", "n", "v", "scratch"};
+  for (const ArgumentInfo& info : spec.primitive->arguments) {
+    if (info.role != Role::inputs && info.role != Role::outputs) always_reserved.insert(info.name);
+  }
   std::set<std::string_view> taken;
   for (const Type type : spec.structs) {
     const std::string_view name = type.name();
@@ -105,10 +110,23 @@ void check_default(const Spec& spec, std::string_view field, const std::vector<V
     bad_request("a request with {} {} needs a '{}'", arrays.size(), loads ? "inputs" : "outputs",
                 field);
   }
-  const Type from = loads ? arrays[0].type : spec.type;
+  const Type from = loads ? arrays[0].type : spec.result;
   const Type to = loads ? spec.type : arrays[0].type;
   if (!converts(from, to)) {
     bad_request("{} does not convert to {} by itself; give a '{}'", from.name(), to.name(), field);
+  }
+}
+
+void list_arguments(Spec& spec) {
+  for (const ArgumentInfo& info : spec.primitive->arguments) {
+    if (info.role == Role::inputs || info.role == Role::outputs) {
+      for (const auto& [name, type] : info.role == Role::inputs ? spec.inputs : spec.outputs) {
+        spec.arguments.push_back({name, type, &info});
+      }
+    } else if (const Type type = info.type(spec); type != Type{}) {
+      spec.arguments.push_back(
+          {std::string(info.name), info.role == Role::size ? i64 : type, &info});
+    }
   }
 }
 
@@ -178,11 +196,25 @@ void validate(Spec& spec) {
     return;
   }
   if (spec.type == Type{}) bad_request("{} needs a 'type'", spec.primitive->name);
-  if (is_pointer(spec.type)) bad_request("'type' cannot be a pointer; only params can");
+  for (const auto& [field, type] : {std::pair{"type", spec.type},
+                                    {"key_type", spec.key_type},
+                                    {"value_type", spec.value_type}}) {
+    if (is_pointer(type)) bad_request("'{}' cannot be a pointer; only params can", field);
+  }
+  if (spec.offset_type != i64 && spec.offset_type != i32) {
+    bad_request("'offset_type' must be i64 or i32, not {}", spec.offset_type.name());
+  }
+  const Primitive& primitive = *spec.primitive;
   check_variables(spec);
-  if (spec.primitive->folds) check_operator(spec);
-  if (spec.load.empty()) check_default(spec, "load", spec.inputs);
-  if (spec.store.empty()) check_default(spec, "store", spec.outputs);
+  if (primitive.folds) check_operator(spec);
+  if (primitive.validate != nullptr) primitive.validate(spec);
+  if (spec.load.empty() && primitive.argument(Role::inputs) != nullptr) {
+    check_default(spec, "load", spec.inputs);
+  }
+  if (spec.store.empty() && primitive.argument(Role::outputs) != nullptr) {
+    check_default(spec, "store", spec.outputs);
+  }
+  list_arguments(spec);
 }
 
 }  // namespace primjit::detail

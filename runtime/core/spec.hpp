@@ -9,6 +9,7 @@
 
 namespace primjit::detail {
 
+struct ArgumentInfo;
 struct Primitive;
 
 /// With its headers, and without.
@@ -19,6 +20,13 @@ inline constexpr std::size_t max_kernel_params = 256;
 inline constexpr std::array<std::string_view, 4> launch_arguments{"grid", "block", "shared_bytes",
                                                                   "cooperative"};
 inline constexpr int max_items_per_thread = 256;
+
+/// An argument that this request has, other than a param.
+struct ArgumentSlot {
+  std::string name;
+  Type type;
+  const ArgumentInfo* info;
+};
 
 struct Spec {
   const Primitive* primitive = nullptr;
@@ -39,6 +47,17 @@ struct Spec {
   Determinism determinism = Determinism::run_to_run;
   bool exclusive = false;
   bool reverse = false;
+  std::string compare;
+  bool descending = false;
+  Type value_type;
+  bool overwrite_input = false;
+  std::string predicate;
+  std::string predicate2;
+  /// By default `type`.
+  Type key_type;
+  std::string equal;
+  int channels = 1;
+  Type offset_type = i64;
   std::string source;
   std::string name;
   std::vector<std::string> template_args;
@@ -56,6 +75,9 @@ struct Spec {
   /// Whether the same JSON could give another Spec, after a change on disk.
   bool reads_files = false;
 
+  /// The type of `v` in `store`.
+  Type result;
+  std::vector<ArgumentSlot> arguments;
   /// The structs that it uses, each after those that it contains.
   std::vector<Type> structs;
   /// JSON that is the same for every spelling of the request.
@@ -67,9 +89,16 @@ struct Spec {
   /// A kernel's name with its template arguments.
   std::string entry() const;
   /// The fields that hold code, by name.
-  std::array<std::pair<std::string_view, std::string_view>, 5> texts() const {
-    return {
-        {{"preamble", preamble}, {"source", source}, {"load", load}, {"op", op}, {"store", store}}};
+  std::array<std::pair<std::string_view, std::string_view>, 9> texts() const {
+    return {{{"preamble", preamble},
+             {"source", source},
+             {"load", load},
+             {"op", op},
+             {"store", store},
+             {"compare", compare},
+             {"predicate", predicate},
+             {"predicate2", predicate2},
+             {"equal", equal}}};
   }
   /// Whether bracketing the operands differently could change the result's bits.
   bool may_round() const;
@@ -78,7 +107,7 @@ struct Spec {
 /// Throws `invalid_request`.
 Spec parse_request(std::string_view json, std::span<const Primitive* const> primitives);
 
-/// Checks that the fields make sense together, and fills in `built_in` and `structs`.
+/// Checks that the fields make sense together, and fills in `built_in`, `arguments` and `structs`.
 void validate(Spec& spec);
 
 }  // namespace primjit::detail

@@ -36,6 +36,16 @@ void for_each_field(S& spec, Visit&& visit) {
   visit("determinism", spec.determinism);
   visit("exclusive", spec.exclusive);
   visit("reverse", spec.reverse);
+  visit("compare", spec.compare);
+  visit("descending", spec.descending);
+  visit("value_type", spec.value_type);
+  visit("overwrite_input", spec.overwrite_input);
+  visit("predicate", spec.predicate);
+  visit("predicate2", spec.predicate2);
+  visit("key_type", spec.key_type);
+  visit("equal", spec.equal);
+  visit("channels", spec.channels);
+  visit("offset_type", spec.offset_type);
   visit("headers", spec.headers);
   visit("include_dirs", spec.include_dirs);
   visit("defines", spec.defines);
@@ -150,20 +160,26 @@ const Primitive& primitive_of(const Json& request, std::span<const Primitive* co
 }
 
 /// Leaves out what is as the defaults would make it.
-std::string canonical_json(const Spec& spec) {
+std::string canonical_json(const Spec& spec, bool typed) {
   std::string json = fmt::format(R"({{"primitive":"{}")", spec.primitive->name);
   JsonWriter write(json);
   for_each_field(spec, [&]<class T>(std::string_view name, const T& value) {
     if constexpr (std::is_same_v<T, std::vector<Variable>>) {
-      if (name != "params" && !spec.is_kernel()) {
-        const bool usual = value.size() == 1 && value[0].type == spec.type &&
+      if (name != "params" &&
+          spec.primitive->argument(name == "inputs" ? Role::inputs : Role::outputs) != nullptr) {
+        const bool usual = value.size() == 1 &&
+                           value[0].type == (name == "inputs" ? spec.type : spec.result) &&
                            value[0].name == (name == "inputs" ? "in" : "out");
         const bool implied = name == "inputs" || spec.store.empty() || mentions(spec.store, "out");
         if (!usual || !implied) write(name, Arrays(value));
         return;
       }
     }
-    if (name == "include_dirs") return;
+    if (name == "include_dirs" || (name == "key_type" && spec.key_type == spec.type) ||
+        (name == "channels" && spec.channels == 1) ||
+        (name == "offset_type" && spec.offset_type == i64) || (name == "type" && !typed)) {
+      return;
+    }
     if (name != "commutative" || spec.built_in == nullptr) write(name, value);
   });
   return json + '}';
@@ -204,17 +220,25 @@ Spec parse_request(std::string_view json, std::span<const Primitive* const> prim
     if (given(name)) read(request[name], name, field);
   });
   if (spec.primitive->folds && spec.op.empty()) spec.op = "sum";
-  if (!spec.is_kernel() && !given("inputs")) spec.inputs = {{"in", spec.type}};
+  // A primitive without a `type` works on bytes.
+  const bool typed = std::ranges::count(known, "type") != 0;
+  if (!typed && !spec.is_kernel()) spec.type = u8;
+  if (spec.key_type == Type{}) spec.key_type = spec.type;
+  if (spec.primitive->argument(Role::inputs) != nullptr && !given("inputs")) {
+    spec.inputs = {{"in", spec.type}};
+  }
+  const ArgumentInfo* const results = spec.primitive->argument(Role::outputs);
+  spec.result = results != nullptr ? results->type(spec) : spec.type;
   // A `store` that only writes through pointer params leaves the request without an output.
-  if (!spec.is_kernel() && !given("outputs") &&
+  if (results != nullptr && !given("outputs") &&
       (spec.store.empty() || mentions(spec.store, "out"))) {
-    spec.outputs = {{"out", spec.type}};
+    spec.outputs = {{"out", spec.result}};
   }
 
   absorb_flags(spec);
   gather_headers(spec);
   validate(spec);
-  spec.canonical = canonical_json(spec);
+  spec.canonical = canonical_json(spec, typed);
   // What is recorded must be accepted again.
   if (spec.canonical.size() > max_bare_request_bytes) within_limits(spec.canonical);
   spec.id = Hasher().add("request", spec.canonical).digest();

@@ -37,15 +37,6 @@ int chunk_items(int item_bytes, int items) {
   return count;
 }
 
-const TuningRow& row_for(const Target& target, std::span<const TuningRow> table) {
-  const Target gpu = modelled_by(target);
-  const TuningRow* best = table.data();
-  for (const TuningRow& row : table) {
-    if (row.family == gpu.family() && row.generation <= generation_of(gpu)) best = &row;
-  }
-  return *best;
-}
-
 /// Large types spill unless each thread has many registers, so their blocks are small.
 int threads_for(const Spec& spec, const TuningRow& row) {
   if (spec.block_size != 0) return spec.block_size;
@@ -81,6 +72,32 @@ void require_fit(const Spec& spec, const Target& target, const Tile& tile, bool 
 }
 
 }  // namespace
+
+const KernelShape& Tile::kernel(std::string_view name) const {
+  const auto found = std::ranges::find(kernels, name, &KernelShape::name);
+  if (found == kernels.end()) fail(ErrorCode::device_failed, "the binary has no kernel {}", name);
+  return *found;
+}
+
+int Tile::constant(std::string_view name) const {
+  const auto found = constants.find(name);
+  if (found == constants.end()) fail(ErrorCode::device_failed, "the binary records no {}", name);
+  return found->second;
+}
+
+std::vector<KernelShape> kernel_shapes(const Spec& spec, const Tile& tile) {
+  if (!tile.kernels.empty()) return tile.kernels;
+  return {{std::string(spec.primitive->name), tile.threads, tile.items}};
+}
+
+const TuningRow& row_for(const Target& target, std::span<const TuningRow> table) {
+  const Target gpu = modelled_by(target);
+  const TuningRow* best = table.data();
+  for (const TuningRow& row : table) {
+    if (row.family == gpu.family() && row.generation <= generation_of(gpu)) best = &row;
+  }
+  return *best;
+}
 
 Tile striped_tile(const Spec& spec, const Target& target, std::span<const TuningRow> table) {
   const TuningRow& row = row_for(target, table);

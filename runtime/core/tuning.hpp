@@ -17,16 +17,43 @@ struct TuningRow {
   int back_off_ns = 0;
 };
 
+/// One of a binary's kernels: `pj_NAME`, which calls the templates' function `NAME`.
+struct KernelShape {
+  std::string name;
+  int threads = 1;
+  int items = 1;
+
+  std::int64_t capacity() const { return std::int64_t{threads} * items; }
+  std::int64_t tiles_for(std::int64_t count) const { return (count + capacity() - 1) / capacity(); }
+};
+
+/// All that tuning decides. A binary records it.
 struct Tile {
   int threads = 1;
   int items = 1;
   /// The items of one wide access; it divides `items`.
   int chunk_items = 1;
   int back_off_ns = 0;
+  /// If there are none, the binary has one of the shape above, named after the primitive.
+  std::vector<KernelShape> kernels{};
+  /// Further constants of `Job`.
+  std::map<std::string, int, std::less<>> constants{};
 
   std::int64_t capacity() const { return std::int64_t{threads} * items; }
   std::int64_t tiles_for(std::int64_t count) const { return (count + capacity() - 1) / capacity(); }
+  int threads_of(std::size_t index) const {
+    return kernels.empty() ? threads : kernels[index].threads;
+  }
+  /// These throw if there is none of that name.
+  const KernelShape& kernel(std::string_view name) const;
+  int constant(std::string_view name) const;
 };
+
+/// Never empty.
+std::vector<KernelShape> kernel_shapes(const Spec& spec, const Tile& tile);
+
+/// The row that holds for a GPU, or for the one that a simulator is modelled on.
+const TuningRow& row_for(const Target& target, std::span<const TuningRow> table);
 
 // Each takes the request's `block_size` and `items_per_thread` where it has them, and throws if the
 // tile cannot fit the target's shared memory.

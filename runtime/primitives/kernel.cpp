@@ -8,11 +8,6 @@ namespace primjit::detail {
 constinit const Primitive kernel_primitive{
     .name = Kernel::primitive,
     .fields = fields_of<Kernel>,
-    .folds = false,
-    .result_per_item = false,
-    .tables = {},
-    .tune = [](const Spec& /*spec*/, const Target& /*target*/) { return Tile{}; },
-    .tile_slots = [](const Tile& /*tile*/, std::int64_t /*count*/) { return std::int64_t{0}; },
-    .run = nullptr};
+    .tune = [](const Spec& /*spec*/, const Target& /*target*/) { return Tile{}; }};
 
 }  // namespace primjit::detail

@@ -9,6 +9,16 @@ namespace {
 
 using enum Target::Family;
 
+constexpr std::array reduce_arguments{
+    in_argument,
+    ArgumentInfo{.name = "out", .role = Role::outputs, .length = one_in_all, .in_place_of = "in"},
+    init_argument, count_argument};
+
+std::string_view empty_reduce(const Given& given) {
+  if (given.count_on_device()) return "a reduce whose count is on the device, and may be 0,";
+  return given.count() == 0 ? "a reduce of no items" : "";
+}
+
 // 64 bytes per thread keep four 16-byte loads in flight within 32 registers.
 constexpr std::array<TuningRow, 3> commutative_table{{
     {cuda, 75, 256, 64},
@@ -38,10 +48,17 @@ std::int64_t reduce_slots(const Tile& tile, std::int64_t count) {
   return tile.tiles_for(count) > 1 ? std::min(tile.tiles_for(count), most_blocks) : 0;
 }
 
-void run_reduce(Launcher& launcher, const Tile& tile, std::int64_t count) {
+void reduce_scratch(Carver& carver, const Spec& spec, const Tile& tile, Extent extent) {
+  carver.tile_states(reduce_slots(tile, static_cast<std::int64_t>(extent.count)), spec.type.size());
+}
+
+void run_reduce(Launcher& launcher, const Tile& tile, const Given& given) {
   // Two full waves: the second lets multiprocessors that finish early take more.
-  const std::int64_t blocks = std::min(reduce_slots(tile, count), 2 * launcher.resident_blocks());
-  if (blocks > 1) launcher.provide_tile_states(blocks);
+  const std::int64_t blocks =
+      std::min(reduce_slots(tile, given.count()), 2 * launcher.resident_blocks());
+  if (blocks > 1) {
+    launcher.use_tile_states(launcher.scratch().tile_states(blocks, given.spec().type.size()));
+  }
   launcher.launch(std::max<std::int64_t>(blocks, 1));
 }
 
@@ -49,11 +66,12 @@ void run_reduce(Launcher& launcher, const Tile& tile, std::int64_t count) {
 
 constinit const Primitive reduce_primitive{.name = Reduce::primitive,
                                            .fields = fields_of<Reduce>,
+                                           .arguments = reduce_arguments,
                                            .folds = true,
-                                           .result_per_item = false,
+                                           .needs_init = empty_reduce,
                                            .tables = {commutative_table, ordered_table},
                                            .tune = tune_reduce,
-                                           .tile_slots = reduce_slots,
+                                           .scratch = reduce_scratch,
                                            .run = run_reduce};
 
 }  // namespace primjit::detail

@@ -10,7 +10,11 @@ extern const Primitive scan_primitive;
 extern const Primitive transform_primitive;
 extern const Primitive kernel_primitive;
 
-inline constexpr std::array primitives{&reduce_primitive, &scan_primitive, &transform_primitive,
-                                       &kernel_primitive};
+inline constexpr std::array primitives{
+    &reduce_primitive,     //
+    &scan_primitive,       //
+    &transform_primitive,  //
+    &kernel_primitive,
+};
 
 }  // namespace primjit::detail

@@ -1,13 +1,19 @@
 #include "primjit/scan.hpp"
 
-#include <algorithm>
-
 #include "runtime/primitives/registry.hpp"
 
 namespace primjit::detail {
 namespace {
 
 using enum Target::Family;
+
+constexpr std::array scan_arguments{
+    in_argument, ArgumentInfo{.name = "out", .role = Role::outputs, .in_place_of = "in"},
+    init_argument, count_argument};
+
+std::string_view exclusive_scan(const Given& given) {
+  return given.spec().exclusive ? "an exclusive scan" : "";
+}
 
 // A tile waits in shared memory during look-back, so its size follows the shared memory of a
 // multiprocessor: large enough that few tiles start per microsecond, small enough for five or more
@@ -26,28 +32,30 @@ Tile tune_scan(const Spec& spec, const Target& target) {
   return target.family() == cpu ? cpu_tile(spec, 65536) : staged_tile(spec, target, scan_table);
 }
 
-std::int64_t scan_slots(const Tile& tile, std::int64_t count) {
-  return tile.tiles_for(count) > 1 ? tile.tiles_for(count) : 0;
+void scan_scratch(Carver& carver, const Spec& spec, const Tile& tile, Extent extent) {
+  const std::int64_t tiles = tile.tiles_for(static_cast<std::int64_t>(extent.count));
+  if (tiles > 1) carver.tile_states(tiles, spec.type.size());
 }
 
-void run_scan(Launcher& launcher, const Tile& tile, std::int64_t count) {
-  const std::int64_t tiles = tile.tiles_for(count);
-  if (tiles > 1) launcher.provide_tile_states(tiles);
-  // Tickets count on from launch to launch, so one scan can have more tiles than a grid has blocks.
-  for (std::int64_t left = tiles; left > 0; left -= launcher.max_blocks()) {
-    launcher.launch(std::min(left, launcher.max_blocks()));
+void run_scan(Launcher& launcher, const Tile& tile, const Given& given) {
+  const std::int64_t tiles = tile.tiles_for(given.count());
+  if (tiles > 1) {
+    launcher.use_tile_states(launcher.scratch().tile_states(tiles, given.spec().type.size()));
   }
+  launcher.launch_in_turns(tiles);
 }
 
 }  // namespace
 
 constinit const Primitive scan_primitive{.name = Scan::primitive,
                                          .fields = fields_of<Scan>,
+                                         .arguments = scan_arguments,
                                          .folds = true,
-                                         .result_per_item = true,
+                                         .store_sees_inputs = true,
+                                         .needs_init = exclusive_scan,
                                          .tables = {scan_table},
                                          .tune = tune_scan,
-                                         .tile_slots = scan_slots,
+                                         .scratch = scan_scratch,
                                          .run = run_scan};
 
 }  // namespace primjit::detail

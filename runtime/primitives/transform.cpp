@@ -9,6 +9,10 @@ namespace {
 
 using enum Target::Family;
 
+constexpr std::array transform_arguments{
+    in_argument, ArgumentInfo{.name = "out", .role = Role::outputs, .in_place_of = "in"},
+    count_argument};
+
 // Faster memory needs more bytes in flight per multiprocessor to stay busy.
 constexpr std::array<TuningRow, 3> transform_table{{
     {cuda, 75, 256, 32},
@@ -21,21 +25,19 @@ Tile tune_transform(const Spec& spec, const Target& target) {
                                 : striped_tile(spec, target, transform_table);
 }
 
-std::int64_t transform_slots(const Tile& /*tile*/, std::int64_t /*count*/) { return 0; }
-
-void run_transform(Launcher& launcher, const Tile& tile, std::int64_t count) {
-  if (count > 0) launcher.launch(std::min(tile.tiles_for(count), launcher.max_blocks()));
+void run_transform(Launcher& launcher, const Tile& tile, const Given& given) {
+  const std::int64_t tiles = tile.tiles_for(given.count());
+  if (tiles > 0) launcher.launch(std::min(tiles, launcher.max_blocks()));
 }
 
 }  // namespace
 
 constinit const Primitive transform_primitive{.name = Transform::primitive,
                                               .fields = fields_of<Transform>,
-                                              .folds = false,
-                                              .result_per_item = true,
+                                              .arguments = transform_arguments,
+                                              .store_sees_inputs = true,
                                               .tables = {transform_table},
                                               .tune = tune_transform,
-                                              .tile_slots = transform_slots,
                                               .run = run_transform};
 
 }  // namespace primjit::detail

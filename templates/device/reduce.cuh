@@ -84,8 +84,9 @@ PJ_INLINE Share<typename Job::Value> fold_blocks(const Job& job, u32 blocks) {
 }
 
 template <class Job>
-PJ_INLINE void reduce(const Job& job, const Scalar<typename Job::Value>& init) {
+PJ_INLINE void reduce(const Job& job) {
   using Value = typename Job::Value;
+  const Scalar<Value>& init = job.arguments.init;
   PJ_SHARED block::ReduceScratch<Value, Job::threads> totals;
   PJ_SHARED bool finished_last;
 

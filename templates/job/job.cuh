@@ -21,6 +21,18 @@ struct Scalar {
   }
 };
 
+/// An array of the primitive's own. It is null if it is optional and was not given.
+template <class T>
+struct Array {
+  T* data;
+  i64 size;
+
+  PJ_INLINE T& operator[](i64 i) const { return data[i]; }
+};
+
+/// The `Payload` of a request without a `value_type`.
+struct Nothing {};
+
 PJ_INLINE i64 item_count(const abi::Launch& launch) {
   if (launch.count_at == nullptr) return launch.count;
   const i64 count = *launch.count_at;
@@ -40,12 +52,17 @@ struct Input {
   };
 };
 
-/// `Policy` holds the value type and the tuned constants, `Code` the user's expressions with the
-/// values that they can see. Both are generated.
+/// `Policy` holds the types, the flags and the kernel's tuned constants, `Code` the user's
+/// expressions with the values that they can see. Both are generated.
 template <class Policy, class Code, class... In>
 struct Job : Policy {
   using Value = typename Policy::Value;
 
+  using Result = typename Policy::Result;
+  using Key = typename Policy::Key;
+
+  /// Has a member for each of the primitive's own arguments.
+  const typename Policy::Arguments& arguments;
   const abi::Launch& launch;
   const void* const* inputs;
   Code code;
@@ -53,12 +70,33 @@ struct Job : Policy {
   /// Whether the result goes to one array unchanged, so that it can be written in chunks.
   static constexpr bool plain_store = requires(const Code& code) { code.pj_output(); };
 
+  static constexpr bool has_compare = requires { &Code::pj_compare; };
+  static constexpr bool has_predicate2 = requires { &Code::pj_predicate2; };
+
   /// The items of all inputs at `N` indices.
   template <int N>
   struct Rows : In::template Column<N>... {};
 
   PJ_INLINE i64 size() const { return code.n; }
   PJ_INLINE Value op(const Value& a, const Value& b) const { return code.pj_op(a, b); }
+  /// What the host has set for this launch.
+  PJ_INLINE const auto& step() const { return arguments.pj_step; }
+
+  PJ_INLINE bool equal(const Key& a, const Key& b) const {
+    if constexpr (requires { &Code::pj_equal; }) {
+      return code.pj_equal(a, b);
+    } else {
+      return a == b;
+    }
+  }
+
+  /// The job whose expressions see this `pj_segment` and `pj_position`.
+  PJ_INLINE Job at(i64 segment, i64 position) const {
+    Job placed = *this;
+    placed.code.pj_segment = segment;
+    placed.code.pj_position = position;
+    return placed;
+  }
 
   /// Reads the calling thread's share of the full tile at `first`, as `Deal` has it.
   template <class Deal, bool Wide, int N>
@@ -76,15 +114,43 @@ struct Job : Policy {
 
   PJ_INLINE Value load(i64 i) const { return code.pj_load(i, In::data(inputs)[i]...); }
 
-  /// Reads the inputs again for the user's statement; the compiler drops those it does not use.
-  PJ_INLINE void store(i64 i, const Value& value) const {
-    code.pj_store(i, value, In::data(inputs)[i]...);
+  /// `predicate` or, if `Which` is 2, `predicate2` for the item that `load` gave for the same row.
+  template <int Which = 1, int N>
+  PJ_INLINE bool predicate(const Rows<N>& rows, [[maybe_unused]] int k, i64 i,
+                           const Value& value) const {
+    return test<Which>(i, value,
+                       static_cast<const typename In::template Column<N>&>(rows).item[k]...);
+  }
+
+  // These two read the inputs again for the user's code; the compiler drops those it does not use.
+
+  template <int Which = 1>
+  PJ_INLINE bool predicate(i64 i, const Value& value) const {
+    return test<Which>(i, value, In::data(inputs)[i]...);
+  }
+
+  PJ_INLINE void store(i64 i, const Result& result) const {
+    if constexpr (Policy::store_sees_inputs) {
+      code.pj_store(i, result, In::data(inputs)[i]...);
+    } else {
+      code.pj_store(i, result);
+    }
   }
 
   /// Stores a reduction's result, which `init` leads if the caller gave one.
   PJ_INLINE void store_total(const Scalar<Value>& init, Value total) const {
     if (launch.init_use == abi::InitUse::always) total = op(init.get(), total);
     code.pj_store(0, total);
+  }
+
+ private:
+  template <int Which, class... Row>
+  PJ_INLINE bool test(const Row&... row) const {
+    if constexpr (Which == 1) {
+      return code.pj_predicate(row...);
+    } else {
+      return code.pj_predicate2(row...);
+    }
   }
 };
 

@@ -12,12 +12,12 @@
 #define PJ_SHARED thread_local
 #define PJ_REACHED(path) pj_sim->simulator->reached(path)
 #define PJ_KERNEL(name, threads, Arguments)                                   \
-  static PJ_INLINE void pj_body(Arguments pj_arguments);                      \
+  static PJ_INLINE void name##_body(Arguments pj_arguments);                  \
   PJ_EXPORT void name(void** pj_parameters, primjit::abi::SimState* pj_now) { \
     pj_sim = pj_now;                                                          \
-    pj_body(*static_cast<const Arguments*>(pj_parameters[0]));                \
+    name##_body(*static_cast<const Arguments*>(pj_parameters[0]));            \
   }                                                                           \
-  static PJ_INLINE void pj_body(const Arguments pj_arguments)
+  static PJ_INLINE void name##_body(const Arguments pj_arguments)
 
 // It promises that no other pointer writes the memory, while other threads do during a barrier.
 #define __restrict__

@@ -89,7 +89,7 @@ class Subject::Machine final : public Executor {
     std::memcpy(to, real(from), bytes);
   }
   void synchronize(Stream /*stream*/) override {}
-  std::shared_ptr<const LoadedKernel> load(const Artifact& /*artifact*/) override {
+  LoadedKernels load(const Artifact& /*artifact*/) override {
     throw std::logic_error("a subject loads its own kernel");
   }
 
@@ -99,8 +99,9 @@ class Subject::Machine final : public Executor {
 /// Loaded anew for each run, which resets the kernel's global variables.
 class Subject::Kernel final : public sim::FiberKernel {
  public:
-  Kernel(const Subject& subject, const Machine& machine, Watch& watch)
-      : FiberKernel(*subject.program_->artifact, subject.target().warp_size()),
+  Kernel(const Artifact& artifact, std::size_t index, SharedModule module, const Subject& subject,
+         const Machine& machine, Watch& watch)
+      : FiberKernel(artifact, index, std::move(module), subject.target().warp_size()),
         machine_(machine),
         watch_(watch) {}
 
@@ -163,8 +164,10 @@ std::optional<Results> Subject::run(std::span<const NamedArgument> arguments, Wa
     if (view.writable()) results.emplace(name, cli::HostArray{view.type()});
   }
   try {
-    run_program({program_, &machine, std::make_shared<Kernel>(*this, machine, watch)}, moved, {},
-                {}, {});
+    const Artifact& artifact = *program_->artifact;
+    run_program({program_, &machine,
+                 load_each<Kernel>(artifact, module_of(artifact), *this, machine, std::ref(watch))},
+                moved, {}, {}, {});
   } catch (sim::Stopped& stopped) {
     watch.hazards.push_back(std::move(stopped.hazard));
     return std::nullopt;

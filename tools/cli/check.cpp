@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "runtime/core/argument_list.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
 #include "tools/cli/invocation.hpp"
@@ -15,9 +16,16 @@ namespace {
 
 /// A primitive that is given none of its inputs gets enough items for a few tiles.
 void invent_inputs(Task& task, std::uint64_t seed) {
-  const auto given = [&](const Variable& input) { return task.given.contains(input.name); };
-  if (std::ranges::any_of(task.spec.inputs, given)) return;
-  for (const auto& [name, type] : task.spec.inputs) {
+  const auto per_item = [](const ArgumentSlot& slot) {
+    return slot.info->is_input() && slot.info->is_per_item() && !slot.info->optional;
+  };
+  const auto given = [&](const ArgumentSlot& slot) {
+    return per_item(slot) && task.given.contains(slot.name);
+  };
+  if (std::ranges::any_of(task.spec.arguments, given)) return;
+  for (const ArgumentSlot& slot : task.spec.arguments) {
+    if (!per_item(slot)) continue;
+    const auto& [name, type, info] = slot;
     const std::size_t count = std::clamp<std::size_t>(60'000 / task.spec.type.size(), 300, 20'000);
     task.given[name] = to_json(check::invent_items(type, count, true, ++seed));
   }
@@ -63,7 +71,8 @@ int check_request(const Options& options) {
   for (auto& [name, argument] : arguments) {
     if (argument.kind() != Argument::Kind::view) continue;
     const View view = argument.view();
-    if (!std::ranges::find(invocation.operands(), name, &Invocation::Operand::name)->written) {
+    const auto operand = std::ranges::find(invocation.operands(), name, &Invocation::Operand::name);
+    if (!operand->written && !operand->expendable) {
       argument = View(static_cast<const void*>(view.data()), view.count(), view.type());
     }
   }

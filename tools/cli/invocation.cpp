@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/core/call.hpp"
 #include "runtime/core/types.hpp"
+#include "runtime/core/values.hpp"
 #include "runtime/primitives/registry.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
@@ -54,30 +54,35 @@ Task task_of(const RequestOptions& options) {
 Invocation::Invocation(const Task& task, Device device)
     : spec_(task.spec), given_(task.given), device_(std::move(device)) {
   for (const auto& [name, value] : given_) require_argument_name(spec_, name);
-  for (const Variable& input : spec_.inputs) {
+  for (const auto& [name, type, info] : spec_.arguments) {
+    if (info->is_output() || (info->optional && !given_.contains(name))) continue;
+    if (!info->is_input()) {
+      add_value(name, type);
+      continue;
+    }
     const HostArray& array =
-        task.in ? put_on_device(input.name, *task.in).array : add_array(input.name, input.type);
-    if (&input == spec_.inputs.data())
-      shape_ = array.shape.empty() ? std::vector{array.count()} : array.shape;
+        task.in && name == "in" ? put_on_device(name, *task.in).array : add_array(name, type);
+    operands_.back().expendable = info->is_written(spec_);
+    if (info->is_per_item() && shape_.empty()) shape_ = array.shape;
   }
   if (spec_.is_kernel()) {
     add_shape("grid");
     add_shape("block");
     if (given_.contains("shared_bytes")) add_value("shared_bytes", u64);
     if (given_.contains("cooperative")) add_value("cooperative", boolean);
-  } else {
-    if (given_.contains("count")) add_count();
-    if (given_.contains("init")) add_value("init", spec_.type);
   }
   for (const Variable& param : spec_.params) add_param(param);
-  for (const Variable& output : spec_.outputs) add_output(output);
+  if (!spec_.is_kernel()) add_outputs();
 }
 
 std::vector<std::pair<std::string_view, const HostArray*>> Invocation::collect() {
   std::vector<std::pair<std::string_view, const HostArray*>> printed;
   for (Operand& operand : operands_) {
+    if (operand.written) operand.buffer.read(operand.array.view());
+  }
+  for (Operand& operand : operands_) {
     if (!operand.written) continue;
-    operand.buffer.read(operand.array.view());
+    if (!operand.trimmed_to.empty()) cut_to_size(operand);
     if (operand.file.empty()) {
       printed.emplace_back(operand.name, &operand.array);
     } else {
@@ -119,16 +124,6 @@ const HostArray& Invocation::add_value(std::string_view name, Type type) {
   return array;
 }
 
-void Invocation::add_count() {
-  std::int64_t count = 0;
-  std::memcpy(&count, add_value("count", i64).bytes.data(), sizeof count);
-  // A count that is out of range is for the run to refuse, before outputs are sized by it.
-  const bool possible =
-      count >= 0 && count <= max_count &&
-      (spec_.inputs.empty() || std::cmp_less_equal(count, operands_.front().array.count()));
-  shape_ = {possible ? static_cast<std::size_t>(count) : 0};
-}
-
 void Invocation::add_shape(std::string_view name) {
   if (!given_.contains(name)) return;
   const HostArray array = parse_items(name, text_of(name, i64), i64);
@@ -151,14 +146,40 @@ void Invocation::add_param(const Variable& param) {
   }
 }
 
-void Invocation::add_output(const Variable& output) {
-  HostArray array{
-      output.type, {}, spec_.primitive->result_per_item ? shape_ : std::vector<std::size_t>{1}};
-  std::size_t count = 1;
-  for (const std::size_t extent : array.shape) count *= extent;
-  array.bytes.resize(count * output.type.size());
+void Invocation::cut_to_size(Operand& operand) const {
+  const HostArray& size = std::ranges::find(operands_, operand.trimmed_to, &Operand::name)->array;
+  const auto kept = static_cast<std::size_t>(read_number(size.type, size.bytes.data()).real);
+  operand.array.shape = {std::min(kept, operand.array.count())};
+  operand.array.bytes.resize(operand.array.shape[0] * operand.array.type.size());
+}
+
+void Invocation::add_outputs() {
+  std::vector<NamedArgument> on_host = arguments_;
+  for (auto& [name, argument] : on_host) {
+    if (argument.kind() != Argument::Kind::view) continue;
+    argument = std::ranges::find(operands_, name, &Operand::name)->array.view();
+  }
+  Given given(spec_, on_host, {});
+  given.settle();
+  // An input that is too short is for the run to refuse, before outputs are sized by the count.
+  const bool possible = std::ranges::none_of(spec_.arguments, [&](const ArgumentSlot& slot) {
+    return slot.info->is_input() && slot.info->is_per_item() && given.has(slot.name) &&
+           given.length(slot.name) < given.count();
+  });
+  for (const ArgumentSlot& slot : spec_.arguments) {
+    if (!slot.info->is_output()) continue;
+    const auto length = slot.info->length != nullptr ? slot.info->length : slot.info->room;
+    const bool per_item = slot.info->is_per_item();
+    add_output(slot, possible || !per_item ? static_cast<std::size_t>(length(given)) : 0);
+    if (per_item && !given.has("count") && !shape_.empty()) operands_.back().array.shape = shape_;
+  }
+}
+
+void Invocation::add_output(const ArgumentSlot& output, std::size_t count) {
+  HostArray array{output.type, std::string(count * output.type.size(), '\0'), {count}};
   Operand& operand = put_on_device(output.name, std::move(array));
   operand.written = true;
+  operand.trimmed_to = output.info->trimmed_to;
   if (const auto file = given_.find(output.name); file != given_.end()) {
     if (!is_file(file->second) || lower_case(file->second).ends_with(".npz")) {
       bad_argument("'{}' is an output: leave it out to print it, or give it a FILE.npy",

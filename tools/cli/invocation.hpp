@@ -35,6 +35,10 @@ class Invocation {
     /// Empty for a host value.
     Buffer buffer{};
     bool written = false;
+    /// An input that the run may overwrite.
+    bool expendable = false;
+    /// The output that says how many of its items count.
+    std::string_view trimmed_to{};
     std::string file{};
   };
 
@@ -52,15 +56,17 @@ class Invocation {
   Operand& put_on_device(std::string_view name, HostArray array);
   const HostArray& add_array(std::string_view name, Type type);
   const HostArray& add_value(std::string_view name, Type type);
-  void add_count();
   void add_shape(std::string_view name);
   void add_param(const Variable& param);
-  void add_output(const Variable& output);
+  void add_outputs();
+  void add_output(const detail::ArgumentSlot& output, std::size_t count);
+  void cut_to_size(Operand& operand) const;
 
   const detail::Spec& spec_;
   const Assignments& given_;
   Device device_;
-  std::vector<std::size_t> shape_{0};
+  /// Of the first input, which outputs with one item for each of its own take over.
+  std::vector<std::size_t> shape_;
   std::list<Operand> operands_;
   std::vector<NamedArgument> arguments_;
 };

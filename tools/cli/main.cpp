@@ -28,6 +28,16 @@ std::string help_for(std::string_view field) {
       {"determinism", "run_to_run or none"},
       {"exclusive", "Scan: leave item i out of result i"},
       {"reverse", "Scan: from the last item to the first"},
+      {"compare", "Sorts and searches: C++ that says whether a goes before b"},
+      {"descending", "Sorts: the greatest first"},
+      {"value_type", "Sorts: the type of the values that move with the keys"},
+      {"overwrite_input", "Sorts: the inputs may serve as scratch"},
+      {"predicate", "C++ that says whether item v is wanted"},
+      {"predicate2", "Partition: likewise, for the second of three parts"},
+      {"key_type", "By key: the type of the keys"},
+      {"equal", "C++ that says whether a and b are equal"},
+      {"channels", "Histogram: how many are interleaved"},
+      {"offset_type", "Segments: i64 or i32"},
       {"source", "Kernel: CUDA-style C++, or a file of it"},
       {"name", "Kernel: the __global__ function"},
       {"template_args", "Kernel: as 256,float"},
@@ -106,9 +116,9 @@ int dispatch(int argc, char** argv) {
   CLI::App& running =
       add(app, "run", "Run a request on data", run, "reduce --type f32 --op max in=samples.npy");
   add_device(running);
-  add_request_options(
-      running, options.request,
-      "reduce, scan, transform or kernel, then NAME=VALUE: a number, 1,2,3, JSON or FILE.npy");
+  add_request_options(running, options.request,
+                      "A primitive such as reduce, scan or kernel, then NAME=VALUE: a number, "
+                      "1,2,3, JSON or FILE.npy");
 
   CLI::App& checking =
       add(app, "check", "Look for races and other bugs on the simulator; exit with 1 on a finding",

@@ -22,9 +22,10 @@ struct Block {
 
 class CpuKernel final : public LoadedKernel {
  public:
-  explicit CpuKernel(const Artifact& artifact)
-      : module_(artifact.compiled.code),
-        function_(reinterpret_cast<Function*>(module_.symbol(artifact.compiled.kernels[0].name))) {}
+  CpuKernel(const Artifact& artifact, std::size_t index, SharedModule module)
+      : module_(std::move(module)),
+        function_(
+            reinterpret_cast<Function*>(module_->symbol(artifact.compiled.kernels[index].name))) {}
 
   // Not the number of cores, on which results must not depend; enough to keep any machine busy.
   std::int64_t resident_blocks() const override { return 512; }
@@ -50,14 +51,14 @@ class CpuKernel final : public LoadedKernel {
  private:
   using Function = void(const void* parameters, Block block);
 
-  HostModule module_;
+  SharedModule module_;
   Function* function_;
 };
 
 /// A user's kernel: each host thread runs one block after another on fibers.
 class CpuFiberKernel final : public sim::FiberKernel {
  public:
-  explicit CpuFiberKernel(const Artifact& artifact) : FiberKernel(artifact, 32) {}
+  using FiberKernel::FiberKernel;
 
   void launch(const Geometry& geometry, std::span<void*> parameters,
               Stream /*stream*/) const override {
@@ -89,9 +90,11 @@ class CpuExecutor final : public HostExecutor {
  public:
   CpuExecutor() : HostExecutor("cpu", "host threads", Target(host_target_name())) {}
 
-  std::shared_ptr<const LoadedKernel> load(const Artifact& artifact) override {
-    if (artifact.compiled.has_users_kernel()) return std::make_shared<CpuFiberKernel>(artifact);
-    return std::make_shared<CpuKernel>(artifact);
+  LoadedKernels load(const Artifact& artifact) override {
+    const SharedModule module = module_of(artifact);
+    if (artifact.compiled.has_users_kernel())
+      return load_each<CpuFiberKernel>(artifact, module, 32);
+    return load_each<CpuKernel>(artifact, module);
   }
 };
 

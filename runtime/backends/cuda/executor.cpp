@@ -80,16 +80,15 @@ void* pointer_to(Address address) { return std::bit_cast<void*>(address); }
 
 class CudaKernel final : public LoadedKernel {
  public:
-  CudaKernel(const Artifact& artifact, int device)
-      : code_(artifact.compiled.code),
+  CudaKernel(const Artifact& artifact, std::size_t index, std::shared_ptr<const std::string> code,
+             void* library, int device)
+      : code_(std::move(code)),
         multiprocessors_(attribute(device, cuda::attribute_multiprocessors)),
         cooperates_(attribute(device, cuda::attribute_cooperative_launch) != 0) {
-    void* library = nullptr;
-    PRIMJIT_CALL(cuLibraryLoadData, &library, code_.data(), nullptr, nullptr, 0, nullptr, nullptr,
-                 0);
-    PRIMJIT_CALL(cuLibraryGetKernel, &kernel_, library, artifact.compiled.kernels[0].name.c_str());
+    PRIMJIT_CALL(cuLibraryGetKernel, &kernel_, library,
+                 artifact.compiled.kernels[index].name.c_str());
     // This loads the code into the current context now, and not lazily at the first launch.
-    resident_blocks_ = blocks_at_once(artifact.tile.threads, 0);
+    resident_blocks_ = blocks_at_once(artifact.tile.threads_of(index), 0);
 
     int static_bytes = 0;
     PRIMJIT_CALL(cuKernelGetAttribute, &limits_.threads, function_max_threads, kernel_, device);
@@ -139,7 +138,7 @@ class CudaKernel final : public LoadedKernel {
     return std::int64_t{blocks} * multiprocessors_;
   }
 
-  std::string code_;
+  std::shared_ptr<const std::string> code_;
   void* kernel_ = nullptr;
   int multiprocessors_;
   bool cooperates_;
@@ -225,7 +224,7 @@ class CudaExecutor final : public GpuExecutor {
     PRIMJIT_CALL(cuMemPoolSetAttribute, pool_, pool_release_threshold_attribute, &kept);
   }
 
-  std::shared_ptr<const LoadedKernel> load_anew(const Artifact& artifact) override {
+  LoadedKernels load_anew(const Artifact& artifact) override {
     if (artifact.compiled.minimum_driver > driver_.version) {
       fail(ErrorCode::device_failed,
            "a binary from {} needs a driver for CUDA {}, and this one supports {}; update the "
@@ -233,7 +232,11 @@ class CudaExecutor final : public GpuExecutor {
            artifact.compiled.compiler, version_text(artifact.compiled.minimum_driver),
            version_text(driver_.version));
     }
-    return std::make_shared<CudaKernel>(artifact, device_);
+    const auto code = std::make_shared<const std::string>(artifact.compiled.code);
+    void* library = nullptr;
+    PRIMJIT_CALL(cuLibraryLoadData, &library, code->data(), nullptr, nullptr, 0, nullptr, nullptr,
+                 0);
+    return load_each<CudaKernel>(artifact, code, library, device_);
   }
 
   const Driver& driver_ = driver();

@@ -63,16 +63,15 @@ int current_device() {
 
 class HipKernel final : public LoadedKernel {
  public:
-  HipKernel(const Artifact& artifact, int device)
-      : code_(artifact.compiled.code),
-        threads_(static_cast<unsigned>(artifact.tile.threads)),
+  HipKernel(const Artifact& artifact, std::size_t index, std::shared_ptr<const std::string> code,
+            void* module, int device)
+      : code_(std::move(code)),
+        threads_(static_cast<unsigned>(artifact.tile.threads_of(index))),
         multiprocessors_(attribute(device, hip::attribute_multiprocessors)),
         cooperates_(attribute(device, hip::attribute_cooperative_launch) != 0) {
-    void* module = nullptr;
-    PRIMJIT_CALL(hipModuleLoadData, &module, code_.data());
     PRIMJIT_CALL(hipModuleGetFunction, &function_, module,
-                 artifact.compiled.kernels[0].name.c_str());
-    resident_blocks_ = blocks_at_once(artifact.tile.threads, 0);
+                 artifact.compiled.kernels[index].name.c_str());
+    resident_blocks_ = blocks_at_once(artifact.tile.threads_of(index), 0);
 
     int static_bytes = 0;
     PRIMJIT_CALL(hipFuncGetAttribute, &limits_.threads, function_max_threads, function_);
@@ -114,7 +113,7 @@ class HipKernel final : public LoadedKernel {
   }
 
   // The runtime may read the image again after it has loaded it.
-  std::string code_;
+  std::shared_ptr<const std::string> code_;
   void* function_ = nullptr;
   unsigned threads_;
   int multiprocessors_;
@@ -186,8 +185,11 @@ class HipExecutor final : public GpuExecutor {
     PRIMJIT_CALL(hipMemPoolSetAttribute, pool_, pool_release_threshold_attribute, &kept);
   }
 
-  std::shared_ptr<const LoadedKernel> load_anew(const Artifact& artifact) override {
-    return std::make_shared<HipKernel>(artifact, device_);
+  LoadedKernels load_anew(const Artifact& artifact) override {
+    const auto code = std::make_shared<const std::string>(artifact.compiled.code);
+    void* module = nullptr;
+    PRIMJIT_CALL(hipModuleLoadData, &module, code->data());
+    return load_each<HipKernel>(artifact, code, module, device_);
   }
 
   const Driver& driver_ = driver();

@@ -52,8 +52,8 @@ class SimExecutor final : public HostExecutor {
       : HostExecutor(target.name(), fmt::format("simulated GPU, {} lanes", target.warp_size()),
                      target) {}
 
-  std::shared_ptr<const LoadedKernel> load(const Artifact& artifact) override {
-    return std::make_shared<SimKernel>(artifact, target().warp_size());
+  LoadedKernels load(const Artifact& artifact) override {
+    return load_each<SimKernel>(artifact, module_of(artifact), target().warp_size());
   }
 };
 

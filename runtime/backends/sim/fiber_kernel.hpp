@@ -10,18 +10,18 @@ namespace primjit::detail::sim {
 /// It has the limits of the GPU that its warp width is modelled on.
 class FiberKernel : public LoadedKernel {
  public:
-  FiberKernel(const Artifact& artifact, int warp_size)
-      : module_(artifact.compiled.code),
-        function_(
-            reinterpret_cast<abi::SimKernel*>(module_.symbol(artifact.compiled.kernels[0].name))),
+  FiberKernel(const Artifact& artifact, std::size_t index, SharedModule module, int warp_size)
+      : module_(std::move(module)),
+        function_(reinterpret_cast<abi::SimKernel*>(
+            module_->symbol(artifact.compiled.kernels[index].name))),
         warp_size_(warp_size),
-        tile_threads_(artifact.tile.threads),
+        tile_threads_(artifact.tile.threads_of(index)),
         limits_{.threads = max_block_size,
                 .static_shared_bytes =
-                    static_cast<std::size_t>(artifact.compiled.kernels[0].shared_bytes),
+                    static_cast<std::size_t>(artifact.compiled.kernels[index].shared_bytes),
                 .shared_bytes = warp_size == 32 ? 227U << 10 : 64U << 10,
                 .grid = {0x7fffffff, 0xffff, 0xffff}} {
-    if (const void* const bound = module_.find("pj_max_threads")) {
+    if (const void* const bound = module_->find("pj_max_threads")) {
       limits_.threads = std::min(*static_cast<const int*>(bound), max_block_size);
     }
   }
@@ -34,7 +34,7 @@ class FiberKernel : public LoadedKernel {
     return Scheduler::resident_blocks(threads);
   }
 
-  const HostModule& module() const { return module_; }
+  const HostModule& module() const { return *module_; }
 
  protected:
   Launch launch_of(const Geometry& geometry, std::span<void*> parameters) const {
@@ -42,7 +42,7 @@ class FiberKernel : public LoadedKernel {
   }
 
  private:
-  HostModule module_;
+  SharedModule module_;
   abi::SimKernel* function_;
   int warp_size_;
   int tile_threads_;
