@@ -80,6 +80,10 @@ std::vector<std::string> compiler_flags(const Target& target, Determinism determ
   } else {
     flags = clang_flags(target);
   }
+  // Lanes pass a variable to a shuffle that only the source lane has set. Clang would take that for
+  // undefined behaviour, and conclude that all lanes set it.
+  if (target.family() == Target::Family::hip) flags.emplace_back("-Xclang");
+  flags.emplace_back("-no-enable-noundef-analysis");
   flags.insert(flags.end(),
                {"-std=c++20", fuse ? "-ffp-contract=fast" : "-ffp-contract=off",
                 "-Werror=return-type", "-Werror=global-constructors", "-Wno-c++11-narrowing",

@@ -1,5 +1,5 @@
 // CUDA's everyday integer, conversion and math intrinsics, for the compilers that lack them. The
-// fast math functions are the exact ones here.
+// fast math functions are exact on the host.
 #pragma once
 
 #include <primjit/lang/cmath.cuh>
@@ -42,11 +42,24 @@ PJ_INLINE f64 __longlong_as_double(i64 x) { return primjit::bit_cast<f64>(x); }
 
 namespace primjit {
 
-/// As a GPU converts: to the nearest value in range, and NaN to 0.
-template <class To>
-PJ_INLINE To saturate(f64 whole) {
+/// As NVIDIA's GPUs convert: to the nearest value in range. NaN gives 0 from a `float`, and the
+/// least `int` from a `double`.
+template <class To, class From>
+PJ_INLINE To saturate(From whole) {
   constexpr f64 least = is_same<To, u32> ? 0.0 : -0x1p31;
-  return whole == whole ? static_cast<To>(fmin(fmax(whole, least), least + (0x1p32 - 1))) : 0;
+  if (is_same<From, f32> && whole != whole) return 0;
+  return static_cast<To>(fmin(fmax(f64{whole}, least), least + (0x1p32 - 1)));
+}
+
+/// The same value, of which the optimiser knows nothing and so can neither fuse nor approximate.
+template <class T>
+PJ_INLINE T opaque(T value) {
+#ifdef __AMDGCN__
+  asm("" : "+v"(value));
+#else
+  asm("" : "+r"(value));
+#endif
+  return value;
 }
 
 }  // namespace primjit
@@ -64,20 +77,8 @@ PJ_INLINE f32 __int2float_rn(i32 x) { return static_cast<f32>(x); }
 PJ_INLINE f32 __uint2float_rn(u32 x) { return static_cast<f32>(x); }
 PJ_INLINE f32 __double2float_rn(f64 x) { return static_cast<f32>(x); }
 
-// Never fused with a neighbour: the empty assembly hides where the value came from.
-#ifdef __AMDGCN__
-#define PJ_REGISTER "+v"
-#else
-#define PJ_REGISTER "+r"
-#endif
-#define PJ_ROUNDED(name, T, op)    \
-  PJ_INLINE T name(T x, T y) {     \
-    asm("" : PJ_REGISTER(x));      \
-    asm("" : PJ_REGISTER(y));      \
-    T result = x op y;             \
-    asm("" : PJ_REGISTER(result)); \
-    return result;                 \
-  }
+#define PJ_ROUNDED(name, T, op) \
+  PJ_INLINE T name(T x, T y) { return primjit::opaque(primjit::opaque(x) op primjit::opaque(y)); }
 PJ_ROUNDED(__fadd_rn, f32, +)
 PJ_ROUNDED(__fsub_rn, f32, -)
 PJ_ROUNDED(__fmul_rn, f32, *)
@@ -85,15 +86,15 @@ PJ_ROUNDED(__dadd_rn, f64, +)
 PJ_ROUNDED(__dsub_rn, f64, -)
 PJ_ROUNDED(__dmul_rn, f64, *)
 #undef PJ_ROUNDED
-#undef PJ_REGISTER
 
 PJ_INLINE f32 __fmaf_rn(f32 x, f32 y, f32 z) { return fma(x, y, z); }
 PJ_INLINE f64 __fma_rn(f64 x, f64 y, f64 z) { return fma(x, y, z); }
-PJ_INLINE f32 __fdiv_rn(f32 x, f32 y) { return x / y; }
-PJ_INLINE f32 __fdividef(f32 x, f32 y) { return x / y; }
-PJ_INLINE f32 fdividef(f32 x, f32 y) { return x / y; }
-PJ_INLINE f32 __frcp_rn(f32 x) { return 1 / x; }
-PJ_INLINE f32 __fsqrt_rn(f32 x) { return sqrt(x); }
+// In `f64`, so that they stay exact under fast math.
+PJ_INLINE f32 __fdiv_rn(f32 x, f32 y) {
+  return primjit::opaque(primjit::opaque<f64>(x) / primjit::opaque<f64>(y));
+}
+PJ_INLINE f32 __frcp_rn(f32 x) { return __fdiv_rn(1, x); }
+PJ_INLINE f32 __fsqrt_rn(f32 x) { return primjit::opaque(sqrt(primjit::opaque<f64>(x))); }
 PJ_INLINE f32 __frsqrt_rn(f32 x) { return static_cast<f32>(rsqrt(f64{x})); }
 PJ_INLINE f32 __saturatef(f32 x) { return fmin(fmax(x, 0.0F), 1.0F); }
 
@@ -104,16 +105,28 @@ PJ_INLINE void sincos(f64 x, f64* sine, f64* cosine) { *sine = sin(x), *cosine =
 PJ_INLINE f32 normcdff(f32 x) { return erfc(x * -0.70710678F) / 2; }
 PJ_INLINE f64 normcdf(f64 x) { return erfc(x * -M_SQRT1_2) / 2; }
 
-PJ_INLINE f32 __expf(f32 x) { return exp(x); }
-PJ_INLINE f32 __exp10f(f32 x) { return exp10f(x); }
-PJ_INLINE f32 __logf(f32 x) { return log(x); }
-PJ_INLINE f32 __log2f(f32 x) { return log2(x); }
-PJ_INLINE f32 __log10f(f32 x) { return log10(x); }
-PJ_INLINE f32 __powf(f32 x, f32 y) { return pow(x, y); }
-PJ_INLINE f32 __sinf(f32 x) { return sin(x); }
-PJ_INLINE f32 __cosf(f32 x) { return cos(x); }
-PJ_INLINE f32 __tanf(f32 x) { return tan(x); }
-PJ_INLINE void __sincosf(f32 x, f32* sine, f32* cosine) { sincosf(x, sine, cosine); }
+#ifdef __AMDGCN__
+#define PJ_FAST(name)                               \
+  extern "C" f32 __ocml_native_##name##_f32(f32 x); \
+  PJ_INLINE f32 __##name##f(f32 x) { return __ocml_native_##name##_f32(x); }
+PJ_INLINE f32 __fdividef(f32 x, f32 y) { return x * __builtin_amdgcn_rcpf(y); }
+#else
+#define PJ_FAST(name) \
+  PJ_INLINE f32 __##name##f(f32 x) { return name##f(x); }
+PJ_INLINE f32 __fdividef(f32 x, f32 y) { return x / y; }
+#endif
+PJ_FAST(exp)
+PJ_FAST(exp10)
+PJ_FAST(log)
+PJ_FAST(log2)
+PJ_FAST(log10)
+PJ_FAST(sin)
+PJ_FAST(cos)
+#undef PJ_FAST
+PJ_INLINE f32 fdividef(f32 x, f32 y) { return x / y; }
+PJ_INLINE f32 __powf(f32 x, f32 y) { return exp2(y * __log2f(x)); }
+PJ_INLINE f32 __tanf(f32 x) { return __fdividef(__sinf(x), __cosf(x)); }
+PJ_INLINE void __sincosf(f32 x, f32* sine, f32* cosine) { *sine = __sinf(x), *cosine = __cosf(x); }
 
 template <class T>
 PJ_INLINE T __ldg(const T* from) {

@@ -89,6 +89,27 @@ void dialect_warps(Context& context) {
               "shuffles and votes");
 }
 
+// Only the source lane has set the variable that all lanes pass.
+void dialect_broadcast(Context& context) {
+  const auto out = run_source(context, R"(
+    #include <primjit/groups.cuh>
+    #include <primjit/warp/shuffle.cuh>
+    __global__ void k(unsigned* out) {
+      unsigned a, b, c;
+      if (threadIdx.x == 0) a = atomicAdd(out, 1);
+      out[3 + threadIdx.x] = __shfl_sync(0xffffffff, a, 0);
+      if (threadIdx.x == 0) b = atomicAdd(out + 1, 1);
+      out[3 + threadIdx.x] += primjit::warp::shuffle(b, 0);
+      const auto group = primjit::groups::coalesced_threads();
+      if (group.thread_rank() == 0) c = atomicAdd(out + 2, group.size());
+      out[3 + threadIdx.x] += group.shfl(c, 0) / 32;
+    })",
+                              3 + 32, 1, 32);
+  std::vector<std::uint32_t> expected{1, 1, 32};
+  expected.resize(out.size());
+  expect_same(out, expected, "one atomic per warp");
+}
+
 // The last block to finish reads what the others have left, as in CUDA's guide to fences.
 void dialect_atomics(Context& context) {
   const auto out = run_source(context, R"(
@@ -158,6 +179,7 @@ void dialect_intrinsics(Context& context) {
 void add_dialect(Cases& cases) {
   cases.push_back({"dialect: geometry and shared memory", dialect_geometry});
   cases.push_back({"dialect: warps", dialect_warps});
+  cases.push_back({"dialect: broadcast", dialect_broadcast});
   cases.push_back({"dialect: atomics", dialect_atomics});
   cases.push_back({"dialect: intrinsics", dialect_intrinsics});
 }
