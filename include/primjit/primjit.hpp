@@ -6,4 +6,5 @@
 #include "primjit/reduce.hpp"
 #include "primjit/runtime.hpp"
 #include "primjit/scan.hpp"
+#include "primjit/sort.hpp"
 #include "primjit/transform.hpp"

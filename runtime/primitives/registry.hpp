@@ -8,12 +8,16 @@ namespace primjit::detail {
 extern const Primitive reduce_primitive;
 extern const Primitive scan_primitive;
 extern const Primitive transform_primitive;
+extern const Primitive sort_primitive;
+extern const Primitive argsort_primitive;
 extern const Primitive kernel_primitive;
 
 inline constexpr std::array primitives{
     &reduce_primitive,     //
     &scan_primitive,       //
     &transform_primitive,  //
+    &sort_primitive,       //
+    &argsort_primitive,    //
     &kernel_primitive,
 };
 

@@ -1,4 +1,4 @@
-// The kernels of docs/examples, the examples of docs/library, and what the barrier compiles to.
+// The kernels of docs/examples, the examples of the reference, and what the barrier compiles to.
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
@@ -58,12 +58,15 @@ std::vector<Shown> shown_in(const fs::path& page) {
   return found;
 }
 
-/// Runs it at both warp widths, checks it, and compiles it for `gpus`.
+/// Runs a kernel at both warp widths, and a primitive with both of its templates. Then checks it,
+/// and compiles it for `gpus`.
 void try_out(const Sandbox& sandbox, Shown shown, const Strings& gpus) {
   const auto file = std::ranges::find(shown.words, "--source");
-  REQUIRE(shown.words.end() - file > 1);
-  file[1] = file[1] == "example.cu" ? sandbox.write("example.cu", shown.source)
-                                    : (docs() / "examples" / file[1]).string();
+  const bool is_kernel = shown.words.end() - file > 1;
+  if (is_kernel) {
+    file[1] = file[1] == "example.cu" ? sandbox.write("example.cu", shown.source)
+                                      : (docs() / "examples" / file[1]).string();
+  }
   const auto succeed = [&](Strings command, bool with_arguments) {
     for (const std::string& word : shown.words) {
       const bool is_argument = has(word, "=") && !command.back().starts_with("--");
@@ -73,7 +76,7 @@ void try_out(const Sandbox& sandbox, Shown shown, const Strings& gpus) {
     CHECK_MESSAGE(finished.status == 0, command[0], ": ", finished.output, finished.errors);
     return finished.output;
   };
-  for (const char* device : {"sim32", "sim64"}) {
+  for (const char* device : {"sim32", is_kernel ? "sim64" : "cpu"}) {
     CHECK_MESSAGE(succeed({"run", "--device", device}, true) == shown.output, std::string(device));
   }
   succeed({"check"}, true);
@@ -286,6 +289,13 @@ TEST_CASE("the reference's examples give what it shows") {
     ++pages;
   }
   CHECK(pages >= 2);
+}
+
+TEST_CASE("the primitives' examples give what their pages show") {
+  const Sandbox sandbox;
+  for (const fs::directory_entry& page : fs::directory_iterator(docs() / "primitives")) {
+    try_page(sandbox, page, {});
+  }
 }
 
 TEST_CASE("the example kernels run as their page says") {

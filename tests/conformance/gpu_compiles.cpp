@@ -41,6 +41,24 @@ TEST_CASE("library: block kernels do not spill, and have at most 10% more regist
   }
 }
 
+TEST_CASE("sort: no kernel spills for 4- and 8-byte types") {
+  const std::vector<std::pair<Request, const char*>> requests{
+      {Sort{.type = f32, .value_type = u32}, "sm_75"},
+      {Sort{.type = f64, .value_type = u64}, "sm_120"},
+      {Argsort{.type = f32, .compare = "a < b"}, "sm_90"},
+      {Sort{.type = f32, .value_type = u32}, "gfx90a"},
+      {Sort{.type = u64, .compare = "a < b"}, "gfx1100"}};
+  for (const auto& [request, target] : requests) {
+    if (!can_compile(target)) continue;
+    const Binary binary = Runtime().compile(request, Target(target));
+    CHECK(binary.kernels().size() == 3);
+    for (const KernelInfo& kernel : binary.kernels()) {
+      CHECK_MESSAGE(kernel.spill_bytes == 0, kernel.name, " of ", request.json());
+      CHECK(kernel.registers > 0);
+    }
+  }
+}
+
 TEST_CASE("library: a tile moves in 16-byte words, and structs stay in registers") {
   if (!can_compile("sm_90")) return;
   const Kernel kernel{

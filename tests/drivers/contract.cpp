@@ -110,6 +110,18 @@ TEST_CASE_FIXTURE(Watched, "the kernel gets the parameters that its binary decla
   CHECK(std::count(head.scratch, head.scratch + 13, 0) == 13);
 }
 
+TEST_CASE_FIXTURE(Watched, "each kernel of a binary is launched with its own block size") {
+  const Device device = gpu();
+  const auto plan = device.plan(Sort{.type = u16, .block_size = 96, .items_per_thread = 2});
+  const Buffer data = device.allocate(u16, 1000);
+  plan.run({.in = data, .out = data});
+  std::string seen;
+  for (const doubles::Launch& launch : log.launches) {
+    seen += fmt::format("{} {}x{}, ", launch.kernel, launch.shape.grid[0], launch.shape.block[0]);
+  }
+  CHECK(seen == "pj_sort_count 1x256, pj_sort_sweep 6x96, pj_sort_sweep 6x96, ");
+}
+
 TEST_CASE_FIXTURE(Watched, "a user's kernel is launched as asked, within the device's limits") {
   const Device device = gpu();
   const auto plan =

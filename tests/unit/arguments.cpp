@@ -87,6 +87,46 @@ TEST_CASE("several arrays must agree") {
               cpu.plan(Transform{.type = f32, .inputs = no_inputs, .load = "i"}).run({.out = p}));
 }
 
+TEST_CASE("an impossible sort names its cause") {
+  const Device cpu = Runtime().device("cpu");
+  CHECK_ERROR(invalid_request, "c64 has no order of its own; give a 'compare'",
+              cpu.plan(Sort{.type = c64}));
+  CHECK_ERROR(invalid_request, "that of its indices",
+              cpu.plan(Argsort{.type = f32, .value_type = f32}));
+  CHECK_ERROR(invalid_request, "'overwrite_input' needs exactly one input",
+              cpu.plan(Sort{.type = f32, .inputs = {{"x", i8}}, .overwrite_input = true}));
+  CHECK_ERROR(invalid_request, "'values': that name is reserved",
+              cpu.plan(Sort{.type = f32, .params = {{"values", f32}}}));
+  CHECK_ERROR(invalid_request, "bytes of shared memory",
+              Runtime().compile(Sort{.type = f64, .block_size = 1024, .items_per_thread = 8},
+                                Target("sm_90")));
+
+  std::vector<std::uint32_t> in(8);
+  std::vector<std::uint32_t> out(8);
+  const std::vector<std::uint32_t> constant(8);
+  const auto keys = cpu.plan(Sort{.type = u32, .overwrite_input = true});
+  const auto refuses = [](const auto& plan, const SortArguments& arguments, std::string_view text) {
+    CHECK_ERROR(invalid_argument, text, plan.run(arguments));
+  };
+  refuses(keys, {.in = in, .out = out, .end_bit = 33}, "'end_bit' is 33, but u32 has 32 bits");
+  refuses(keys, {.in = in, .out = out, .begin_bit = 9, .end_bit = 8}, "past the end at 8");
+  refuses(keys, {.in = in, .out = out, .begin_bit = {in.data(), 1}}, "a number on the host");
+  refuses(keys, {.in = in, .out = out, .values = constant}, "'values' only with a 'value_type'");
+  refuses(keys, {.in = constant, .out = out},
+          "const memory, but the request has 'overwrite_input'");
+  refuses(keys, {.in = in, .out = in}, "'in' and 'out' overlap");
+
+  const auto pairs = cpu.plan(Sort{.type = u32, .compare = "a < b", .value_type = u32});
+  refuses(pairs, {.in = in, .out = out}, "the input 'values' (u32) is missing");
+  refuses(pairs, {.in = in, .out = out, .values = {constant.data(), 7}}, "'values' has 7");
+  refuses(pairs, {.in = in, .out = out, .values = constant, .values_out = in},
+          "'in' and 'values_out' overlap");
+  refuses(pairs, {.in = in, .out = out, .values = constant, .end_bit = 8}, "has no 'compare'");
+  refuses(cpu.plan(Argsort{
+              .type = u8, .inputs = no_inputs, .load = "i", .store = "(void)v", .value_type = i32}),
+          {.count = (std::int64_t{1} << 31) + 1}, "i32 cannot hold the indices");
+}
+
 TEST_CASE("buffers") {
   const Device cpu = Runtime().device("cpu");
   Buffer buffer = cpu.upload(std::vector<float>{1, 2, 3});

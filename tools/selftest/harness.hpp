@@ -27,6 +27,7 @@ void add_semantics(Cases& cases);
 void add_expressions(Cases& cases);
 void add_shapes(Cases& cases, const Target& target);
 void add_dialect(Cases& cases);
+void add_sorts(Cases& cases, const Target& target);
 void add_groups(Cases& cases);
 void add_library(Cases& cases, const Target& target);
 void add_large(Cases& cases);
