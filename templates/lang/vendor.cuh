@@ -9,6 +9,7 @@
 #define u64 unsigned long long
 #define size_t pj_size_t
 #define ptrdiff_t pj_ptrdiff_t
+#define ulong pj_ulong
 #define int_fast16_t pj_int_fast16_t
 #define int_fast32_t pj_int_fast32_t
 #define uint_fast16_t pj_uint_fast16_t
@@ -18,6 +19,7 @@
 #undef u64
 #undef size_t
 #undef ptrdiff_t
+#undef ulong
 #undef int_fast16_t
 #undef int_fast32_t
 #undef uint_fast16_t
@@ -25,6 +27,7 @@
 
 using size_t = u64;
 using ptrdiff_t = i64;
+using ulong = u64;
 namespace std {
 using ::ptrdiff_t, ::size_t;
 }
