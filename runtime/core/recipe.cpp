@@ -125,7 +125,9 @@ Recipe make_recipe(const Spec& spec, const Target& target, const Tile& tile,
   }
   if (spec.is_kernel()) {
     recipe.entry = spec.entry();
-    // On the CPU too, a kernel has warps.
+    // On the host too, a kernel has warps, and its conversions of floats to integers saturate.
+    if (target.family() == Target::Family::cpu || target.family() == Target::Family::sim)
+      recipe.flags.emplace_back("-fno-strict-float-cast-overflow");
     std::ranges::replace(recipe.flags, std::string("-DPJ_WARP_SIZE=1"), "-DPJ_WARP_SIZE=32");
     std::ranges::copy(flags_for(spec, target), std::back_inserter(recipe.flags));
   }

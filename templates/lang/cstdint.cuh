@@ -42,9 +42,9 @@ PJ_INTEGER_NAMES
 #undef PJ_INTEGER_NAMES
 
 // Under nvcc, the C library declares these.
-using ushort = u16;
-using uint = u32;
-using ulong = u64;
+using ushort = unsigned short;
+using uint = unsigned;
+using ulong = unsigned long;
 
 #define INT8_MAX 0x7f
 #define INT16_MAX 0x7fff

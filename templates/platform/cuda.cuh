@@ -4,6 +4,11 @@
 // A function that is marked for the host alone is a device function like the rest.
 #undef __host__
 #define __host__
+// Everything is on the device already, and NVRTC refuses the word on a lambda.
+#ifndef PJ_VENDOR_HEADERS
+#undef __device__
+#define __device__
+#endif
 
 #define PJ_CUDA 1
 #define PJ_INLINE __forceinline__

@@ -90,7 +90,7 @@ TEST_CASE("each planted bug is found at its line, and nothing without it") {
     if (kind != "timeout") CHECK(summary_of(findings_with(false)) == "");
     ++planted;
   }
-  CHECK(planted == 41);
+  CHECK(planted == 42);
 }
 
 TEST_CASE("a report has the lines, the block and both threads") {
@@ -110,7 +110,23 @@ TEST_CASE("a report has the lines, the block and both threads") {
   CHECK_HAS(finished.output,
             "  source:5: block 3, thread 0: writes\n      tile[threadIdx.x] = 1;\n");
   CHECK_HAS(finished.output,
-            "  swap.cuh:2: block 3, thread 1: reads\n      return tile[threadIdx.x ^ 1];\n");
+            "  swap.cuh:2: block 3, thread 1: reads\n      return tile[threadIdx.x ^ 1];\n    "
+            "called from source:6\n");
+}
+
+TEST_CASE("a report names items as the source does, and the kernel can print") {
+  const Finished finished = Sandbox().primjit({"check", "kernel", "--name", "k", "--params",
+                                               "text:const i8*", "--schedules", "1", "--source",
+                                               R"(__global__ void k(const char* text) {
+            __shared__ float tile[4][33];
+            extern __shared__ int rest[];
+            printf("<%s>", text);
+            rest[16] = tile[1][2];
+          })",
+                                               "shared_bytes=64", "text=104,105,0"});
+  CHECK_HAS(finished.output, "<hi>");
+  CHECK_HAS(finished.output, "shared tile[1][2] is read uninitialised");
+  CHECK_HAS(finished.output, "rest[16] is out of bounds: rest has 16 items (64 bytes)");
 }
 
 TEST_CASE("our own templates are silent") {
@@ -126,6 +142,7 @@ TEST_CASE("our own templates are silent") {
                             {"scan", "--type", "i16", "--op", "max", "--reverse"},
                             {"scan", "--type", affine, "--op", compose, "--block-size", "7",
                              "--items-per-thread", "1"},
+                            {"scan", "--type", "c64", "--op", "prod"},
                             {"transform", "--type", "f64", "--load", "in * in"}}) {
     INFO(detail::join(request, " "));
     CHECK(kinds_found(sandbox, request) == "");

@@ -279,6 +279,11 @@ KERNEL(last_writer_wins) {
   if (bug || I == 0) out[0] = I;  // finds schedule
 }
 
+KERNEL(lost_update) {
+  if (bug) out[T % 4] += 1;  // finds schedule
+  if (!bug) atomicAdd(&out[T % 4], 1);
+}
+
 KERNEL(neighbours_in_place) {
   out[I] = in[I];
   if (!bug) __syncthreads();

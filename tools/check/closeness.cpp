@@ -30,7 +30,9 @@ void add_leaves(Type type, std::size_t offset, std::vector<Leaf>& leaves) {
 bool floats_close(Type type, const char* a, const char* b, Tolerance tolerance) {
   const long double x = read_number(type, a).real;
   const long double y = read_number(type, b).real;
-  if (!std::isfinite(x) || !std::isfinite(y)) return x == y || (std::isnan(x) && std::isnan(y));
+  if (!std::isfinite(x) || !std::isfinite(y)) {
+    return tolerance.overflow || std::isfinite(x) == std::isfinite(y);
+  }
   const int bits = type == f64 ? 52 : type == f32 ? 23 : type == f16 ? 10 : 7;
   // A short format would be left with no digit at all, and long sums are rarely kept in one.
   const long double relative = std::min(std::ldexp(tolerance.units, -bits), 0x1p-5L);

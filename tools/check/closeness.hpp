@@ -31,9 +31,12 @@ struct Magnitudes {
 struct Tolerance {
   long double units = 0;
   long double scale = 0;
+  /// Whether a number may have overflowed on one side alone.
+  bool overflow = false;
 };
 
-/// The offset of the first leaf in which two items differ. Padding and NaNs' payloads do not count.
+/// The offset of the first leaf in which two items differ. Padding does not count, and all that
+/// is not finite is alike.
 std::optional<std::size_t> first_difference(std::span<const Leaf> leaves, const char* a,
                                             const char* b, Tolerance tolerance);
 

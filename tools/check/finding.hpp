@@ -13,6 +13,8 @@ struct Place {
   std::string text{};
   /// The line of the device library that it has called, if it has.
   std::string within{};
+  /// The line of the kernel that has led here, if this is in a function of the user's.
+  std::string called_from{};
   /// Without threads for a finding about an operator.
   detail::sim::Party party{};
 };

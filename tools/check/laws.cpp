@@ -151,6 +151,34 @@ class Search {
     }
   }
 
+  void try_comparator(const std::vector<HostArray>& pools) {
+    place_ = {.file = "compare", .line = 1, .text = std::string(line_of(spec_.compare, 1).second)};
+    const Expression compare = binary(spec_.compare, boolean);
+    constexpr std::string_view claim = "compare is not a strict weak ordering";
+    for (const HostArray& pool : pools) {
+      const std::array drawn{draw(pool), draw(pool), draw(pool)};
+      const auto& [a, b, c] = drawn;
+      const std::array answers{compare(a, a), compare(a, b), compare(b, a), compare(b, c),
+                               compare(a, c)};
+      if (std::ranges::count(answers, false, &std::optional<HostArray>::has_value) != 0) continue;
+      for (std::size_t k = 0; k < trials; ++k) {
+        const auto holds = [&](std::size_t which) { return answers[which]->bytes[k] != 0; };
+        const bool aa = holds(0), ab = holds(1), ba = holds(2), bc = holds(3), ac = holds(4);
+        if (aa) {
+          report("ordering", claim, {&a}, k, "a comes before itself");
+        } else if (ab && ba) {
+          report("ordering", claim, {&a, &b}, k, "each comes before the other");
+        } else if (ab && bc && !ac) {
+          report("ordering", claim, {&a, &b, &c}, k,
+                 "a comes before b and b before c, but not a before c");
+        } else if (ac && !ab && !bc) {
+          report("ordering", claim, {&a, &b, &c}, k,
+                 "a comes before c, but neither a before b nor b before c");
+        }
+      }
+    }
+  }
+
   std::vector<Finding> findings() && { return std::move(findings_); }
 
  private:
@@ -238,6 +266,7 @@ std::vector<Finding> Checker::laws(std::span<const NamedArgument> arguments) con
   const Spec& spec = narrow_.spec();
   Search search(engine_, spec, arguments, settings_);
   if (spec.primitive->folds && spec.built_in == nullptr) search.try_operator(search.pools());
+  if (!spec.compare.empty()) search.try_comparator(search.pools());
   return std::move(search).findings();
 }
 

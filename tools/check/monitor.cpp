@@ -38,13 +38,15 @@ const char* verb_for(SimAccess kind) {
   return verbs[static_cast<std::size_t>(kind)];
 }
 
-/// `tile[5]`, or the byte if the region is not an array.
+/// `tile[5][2]`, and the byte if that is not the item's first.
 std::string item_at(const Region& region, std::int64_t offset) {
-  const auto item = static_cast<std::int64_t>(region.item_bytes);
-  if (region.is_shared() && region.item_bytes == region.bytes) {
-    return offset == 0 ? region.name : fmt::format("{} (byte {})", region.name, offset);
+  std::string text = region.name;
+  for (const std::int64_t stride : region.strides) {
+    const std::int64_t index = (offset < 0 ? offset - stride + 1 : offset) / stride;
+    text += fmt::format("[{}]", index);
+    offset -= index * stride;
   }
-  return fmt::format("{}[{}]", region.name, (offset < 0 ? offset - item + 1 : offset) / item);
+  return offset == 0 ? text : fmt::format("{} (byte {})", text, offset);
 }
 
 }  // namespace
@@ -68,7 +70,7 @@ const void* Monitor::resolve(const void* address) {
 }
 
 void* Monitor::access(const void* address, std::size_t bytes, unsigned alignment, SimAccess kind) {
-  if (is_real(address) || bytes == 0) return const_cast<void*>(address);
+  if (is_real(address) || bytes == 0) return const_cast<void*>(resolve(address));
   const auto [number, signed_offset] = locate(address);
   const auto offset = static_cast<std::size_t>(signed_offset);
   const Region* const region = find_region(number);
@@ -90,8 +92,15 @@ void* Monitor::access(const void* address, std::size_t bytes, unsigned alignment
             block_->shadows[number].access(offset, bytes, alignment, stamp, ordering)) {
       report(*region, *conflict, kind);
     }
-  } else if (region == watched_ && is_write(kind) && watch_.offset - offset < bytes) {
-    watch_.last_writer = scheduler_.caller("writes it last");
+  } else if (is_write(kind)) {
+    // Between a read and its write is where an update gets lost. A site's first writes try often.
+    const unsigned site = state_.site;
+    if (site >= array_writes_.size()) array_writes_.resize(site + 1);
+    scheduler_.offer_turn(++array_writes_[site] < 1024 ? 2 : 1024);
+    state_.site = site;
+    if (region == watched_ && watch_.offset - offset < bytes) {
+      watch_.last_writer = scheduler_.caller("writes it last");
+    }
   }
   return block_->windows[number].data + offset;
 }
@@ -105,9 +114,11 @@ void Monitor::refuse(const Region* region, std::int64_t offset, std::size_t byte
                          ? "a null pointer is used"
                          : fmt::format("the address {:#x} is in no memory", offset);
   } else if (!fits(*region, static_cast<std::size_t>(offset), bytes, 1)) {
+    const std::size_t stride =
+        region->strides.empty() ? 1 : static_cast<std::size_t>(region->strides[0]);
     hazard.message = fmt::format(
         "an access of {} bytes at {} is out of bounds: {} has {} items ({} bytes)", bytes,
-        item_at(*region, offset), region->name, region->bytes / region->item_bytes, region->bytes);
+        item_at(*region, offset), region->name, region->bytes / stride, region->bytes);
   } else if (offset % alignment != 0) {
     hazard.kind = "misaligned";
     hazard.message = fmt::format("an access at {} needs an alignment of {} bytes",
@@ -163,7 +174,7 @@ void Monitor::tick() {
     scheduler_.halt();
   }
   // The loop may be waiting for a plain write.
-  scheduler_.offer_turn();
+  scheduler_.offer_turn(1);
 }
 
 void Monitor::start_block(std::size_t slot, char* shared) {

@@ -17,7 +17,8 @@ using detail::sim::Party;
 struct Region {
   std::string name;
   std::size_t bytes = 0;
-  std::size_t item_bytes = 1;
+  /// The bytes from one item to the next, for each dimension.
+  std::vector<std::int64_t> strides{};
   /// A shared variable lies so far below the block's dynamic shared memory.
   std::size_t below = 0;
   /// Of an array in global memory.
@@ -93,6 +94,8 @@ class Monitor final : public detail::sim::Observer {
   const Region* watched_ = nullptr;
   std::deque<Block> blocks_;
   Block* block_ = nullptr;
+  /// By site.
+  std::vector<std::size_t> array_writes_;
   /// The sites of each hazard so far, so that it is worded once.
   std::set<std::pair<unsigned, unsigned>> reported_;
   std::chrono::steady_clock::time_point last_finish_ = std::chrono::steady_clock::now();

@@ -61,8 +61,11 @@ class Campaign {
       // the inputs.
       Magnitudes own;
       own.add(leaves, size, array.bytes);
-      const Tolerance tolerance{1024, std::sqrt((own.squares + given_.squares / 4096) /
-                                                static_cast<double>(array.count()))};
+      const Tolerance tolerance{
+          1024,
+          std::sqrt((own.squares + given_.squares / 4096) / static_cast<double>(array.count())),
+          // Brackets decide whether a long product overflows before it meets a zero.
+          !a.subject->spec().is_kernel()};
       for (std::size_t index = 0; index < array.count(); ++index) {
         const auto leaf = first_difference(leaves, &array.bytes[index * size],
                                            &other.bytes[index * size], tolerance);

@@ -58,8 +58,12 @@ class Subject::Machine final : public Executor {
   void* add(std::string_view name, View view) {
     const auto* const bytes = static_cast<const char*>(view.data());
     char* const copy = memory_.emplace_back(bytes, view.bytes()).data();
-    regions.push_back(
-        {std::string(name), view.bytes(), view.type().size(), 0, copy, view.writable()});
+    regions.push_back({std::string(name),
+                       view.bytes(),
+                       {static_cast<std::int64_t>(view.type().size())},
+                       0,
+                       copy,
+                       view.writable()});
     return std::bit_cast<void*>(abi::sim_region_address(regions.size() - 1));
   }
 
@@ -139,11 +143,12 @@ Subject::Subject(Engine& engine, std::string_view request, const Target& target)
   const HostModule module(artifact->compiled.code);
   const Json description = Json::parse(static_cast<const char*>(module.symbol("pj_description")));
   sites_ = description.at("sites");
-  shared_.push_back({.name = "dynamic memory"});
   for (const Json& variable : description.at("variables")) {
-    const auto size = [&](const char* key) { return variable.at(key).get<std::size_t>(); };
-    shared_.push_back({variable.at("name").get<std::string>(), size("bytes"),
-                       std::max<std::size_t>(size("item_bytes"), 1), size("below")});
+    Region& region = shared_.emplace_back();
+    variable.at("name").get_to(region.name);
+    variable.at("bytes").get_to(region.bytes);
+    variable.at("strides").get_to(region.strides);
+    variable.at("below").get_to(region.below);
   }
 
   for (const auto& [name, text] : order.spec.texts()) texts_.emplace(name, text);
@@ -183,7 +188,8 @@ std::optional<Results> Subject::run(std::span<const NamedArgument> arguments, Wa
 Place Subject::place_of(Party party) const {
   Place place{.party = std::move(party)};
   if (place.party.site >= sites_.size()) return place;
-  const auto& [own, library] = sites_[place.party.site];
+  const auto& [own, library, outermost] = sites_[place.party.site];
+  if (outermost != own) place.called_from = outermost;
   if (!own.empty()) place.within = library;
   const std::string& location = own.empty() ? library : own;
   if (location.empty()) return place;

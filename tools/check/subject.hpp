@@ -32,8 +32,9 @@ class Subject {
   std::map<std::string, std::string, std::less<>> texts_;
   std::shared_ptr<const detail::Program> program_;
   std::vector<Region> shared_;
-  /// By site: `file:line` in the user's text, and in the device library.
-  std::vector<std::array<std::string, 2>> sites_;
+  /// By site: the innermost `file:line` in the user's text and in the device library, and the
+  /// outermost in the user's text.
+  std::vector<std::array<std::string, 3>> sites_;
 };
 
 }  // namespace primjit::check

@@ -33,11 +33,12 @@ void invent_inputs(Task& task, std::uint64_t seed) {
 
 void print_finding(const check::Finding& finding) {
   fmt::print("{}: {}\n", finding.kind, finding.message);
-  for (const auto& [file, line, text, within, party] : finding.places) {
+  for (const auto& [file, line, text, within, called_from, party] : finding.places) {
     fmt::print("  {}{}{}\n", line == 0 ? "" : fmt::format("{}:{}: ", file, line),
                party.threads.empty() ? text : fmt::format("{}: {}", party.who(), party.action),
                within.empty() ? "" : fmt::format(", in {}", within));
     if (!party.threads.empty() && !text.empty()) fmt::print("      {}\n", text);
+    if (!called_from.empty()) fmt::print("    called from {}\n", called_from);
   }
   if (!finding.device.empty())
     fmt::print("  seen on {} with seed {}\n", finding.device, finding.seed);
@@ -46,10 +47,11 @@ void print_finding(const check::Finding& finding) {
 
 Json finding_json(const check::Finding& finding) {
   Json places = Json::array();
-  for (const auto& [file, line, text, within, party] : finding.places) {
+  for (const auto& [file, line, text, within, called_from, party] : finding.places) {
     Json& place = places.emplace_back(Json::object());
     if (line != 0) place.update({{"file", file}, {"line", line}, {"text", text}});
     if (!within.empty()) place["within"] = within;
+    if (!called_from.empty()) place["called_from"] = called_from;
     if (!party.threads.empty()) {
       place.update({{"block", party.block}, {"threads", party.threads}, {"action", party.action}});
     }

@@ -161,8 +161,8 @@ void dialect_intrinsics(Context& context) {
           __umulhi(z + 0x80000000, 6), uint(__mulhi(z + INT_MIN, 6)), uint(__umul64hi(~0ULL - z, 5)),
           uint(__mul24(z + 0x1ffffff, 3)), __funnelshift_l(z + 0xf0000000, 1, 36),
           __byte_perm(z + 0x33221100, 0x77665544, 0x7250), __float_as_uint(f + 1),
-          uint(__float2int_rn(f + 2.5f)), uint(__float2int_rz(f + 1e20f)), __float2uint_rd(f - 1),
-          uint(4 * __saturatef(f + 7)), uint(__expf(f) + cosine + sine + 0.5f), uint(spread(f).w),
+          uint(__float2int_rn(f + 2.5f)) + uint(f - 1), uint(__float2int_rz(f + 1e20f)), __float2uint_rd(f - 1),
+          uint(4 * __saturatef(f + 7)), uint(__expf(f) + cosine + sine + 0.5f), uint([] __device__ (float4 v) { return v.w; }(spread(f))),
           __float_as_uint(__fadd_rn(__fmul_rn(f + 0x1.001p0f, f + 0x1.001p0f), -0x1.002p0f)), CHAR_BIT};
       memcpy(out, all, sizeof all);
     })",

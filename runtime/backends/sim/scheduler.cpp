@@ -268,7 +268,8 @@ void Scheduler::suspend(LaneMask Warp::* reason) {
 
 void Scheduler::halt() { suspend(&Warp::ready); }
 
-void Scheduler::offer_turn() {
+void Scheduler::offer_turn(unsigned odds) {
+  if (chance() % odds != 0) return;
   preempted_ = true;
   suspend(&Warp::ready);
 }
@@ -291,9 +292,9 @@ void Scheduler::after_atomic(const void* address, std::uint64_t value, bool writ
   if (!random_) {
     // A loop that polls a changing value, or many, must let the others run too.
     if (thread.others % 1024 == 0) back_off();
-  } else if (chance() % (writes ? 2 : 256) == 0) {
+  } else {
     // Reads come a warp at a time, so each is less likely to end the turn.
-    offer_turn();
+    offer_turn(writes ? 2 : 256);
   }
 }
 

@@ -67,8 +67,8 @@ class Scheduler final : public abi::Simulator {
   abi::SimState& state() { return state_; }
   /// The running thread.
   Party caller(std::string action) const;
-  /// Gives other threads a chance to run.
-  void offer_turn();
+  /// Lets other threads run first, one time in `odds`.
+  void offer_turn(unsigned odds);
   /// The run ends with `hazard` when the thread next calls `halt`, which never returns. The two are
   /// apart so that nothing is left on the fiber's stack.
   void doom(Hazard hazard) { fault_ = std::move(hazard); }

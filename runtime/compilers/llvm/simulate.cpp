@@ -127,6 +127,7 @@ class Simulation {
   /// All thread-local variables but `pj_sim` are shared ones, and the undefined ones dynamic.
   std::uint64_t place_shared_variables() {
     std::uint64_t used = 0;
+    variables_.push_back(describe("dynamic memory", at_.getInt8Ty(), 0));
     for (GlobalVariable& variable : make_early_inc_range(module_.globals())) {
       if (!variable.isThreadLocal() || &variable == state_) continue;
       const std::string name = demangle(variable.getName());
@@ -135,17 +136,19 @@ class Simulation {
       if (StringRef(name).starts_with("guard variable") || name == "__tls_guard") {
         // As on a GPU, no constructor runs: the guard says that it has.
         address = at_.CreateGlobalString("\1", "", 0, &module_);
-      } else if (!variable.isDeclaration()) {
+      } else {
         const std::uint64_t bytes = layout().getTypeAllocSize(variable.getValueType());
-        below = used = alignTo(used + bytes, variable.getAlign().valueOrOne());
-        variables_.push_back(json::Object{{"name", name.substr(name.rfind(':') + 1)},
-                                          {"bytes", bytes},
-                                          {"below", below},
-                                          {"item_bytes", item_bytes(variable.getValueType())}});
+        if (!variable.isDeclaration()) {
+          below = used = alignTo(used + bytes, variable.getAlign().valueOrOne());
+          variables_.emplace_back(nullptr);
+        }
+        (variable.isDeclaration() ? variables_.front() : variables_.back()) =
+            describe(name.substr(name.rfind(':') + 1), variable.getValueType(), below);
       }
       if (checking_ && address == nullptr) {
         address = ConstantExpr::getIntToPtr(
-            at_.getInt64(abi::sim_region_address(variable.isDeclaration() ? 0 : variables_.size())),
+            at_.getInt64(
+                abi::sim_region_address(variable.isDeclaration() ? 0 : variables_.size() - 1)),
             at_.getPtrTy());
       }
       relocate(variable, address, below);
@@ -153,9 +156,19 @@ class Simulation {
     return used;
   }
 
-  std::uint64_t item_bytes(llvm::Type* type) const {
-    while (type->isArrayTy()) type = type->getArrayElementType();
-    return layout().getTypeAllocSize(type);
+  json::Value describe(std::string name, llvm::Type* type, std::uint64_t below) const {
+    const auto size_of = [&](llvm::Type* of) {
+      return layout().getTypeAllocSize(of).getFixedValue();
+    };
+    json::Array strides;
+    for (llvm::Type* item = type; item->isArrayTy();) {
+      item = item->getArrayElementType();
+      strides.push_back(std::max<std::uint64_t>(size_of(item), 1));
+    }
+    return json::Object{{"name", std::move(name)},
+                        {"bytes", size_of(type)},
+                        {"strides", std::move(strides)},
+                        {"below", below}};
   }
 
   /// To `address`, or else to so far below the running block's `SimState::shared`.
@@ -180,11 +193,11 @@ class Simulation {
     }
   }
 
-  /// A new number for `instruction`. For checking, the table has its innermost line in the user's
-  /// text and its innermost in our algorithms; either may be empty.
+  /// A new number for `instruction`. For checking, the table has its innermost lines in the user's
+  /// text and in our algorithms, and its outermost in the user's text; each may be empty.
   Value* site(const Instruction& instruction) {
-    std::array<std::string, 2> lines;
-    for (const DILocation* place = instruction.getDebugLoc(); place != nullptr && lines[0].empty();
+    std::array<std::string, 3> lines;
+    for (const DILocation* place = instruction.getDebugLoc(); place != nullptr;
          place = place->getInlinedAt()) {
       StringRef file = place->getFilename();
       file.consume_front("./");
@@ -192,10 +205,12 @@ class Simulation {
           file.starts_with("primjit/lang/") || place->getLine() == 0) {
         continue;
       }
-      std::string& line = lines[file.starts_with("primjit/") ? 1 : 0];
-      if (line.empty()) line = (file + ":" + Twine(place->getLine())).str();
+      const std::string line = json::fixUTF8((file + ":" + Twine(place->getLine())).str());
+      const bool ours = file.starts_with("primjit/");
+      if (lines[0].empty() && lines[ours ? 1 : 0].empty()) lines[ours ? 1 : 0] = line;
+      if (!ours) lines[2] = line;
     }
-    sites_.push_back(json::Array{json::fixUTF8(lines[0]), lines[1]});
+    sites_.push_back(json::Array(lines));
     return at_.getInt32(static_cast<std::uint32_t>(sites_.size() - 1));
   }
 
@@ -296,6 +311,8 @@ class Simulation {
       for (unsigned k = 0; k < call->arg_size(); ++k) {
         if (call->isByValArgument(k)) {
           watch_operand(k, call->getParamByValType(k), {}, SimAccess::read);
+        } else if (calls(call, "printf") && call->getArgOperand(k)->getType()->isPointerTy()) {
+          watch_pointer(call->getArgOperandUse(k), at_.getInt64(0), {}, SimAccess::read);
         }
       }
     }
