@@ -143,6 +143,8 @@ TEST_CASE("our own templates are silent") {
                             {"scan", "--type", affine, "--op", compose, "--block-size", "7",
                              "--items-per-thread", "1"},
                             {"scan", "--type", "c64", "--op", "prod"},
+                            {"sort", "--type", "f32", "--value-type", "u16"},
+                            {"argsort", "--type", "i32", "--compare", "a % 4 < b % 4"},
                             {"transform", "--type", "f64", "--load", "in * in"}}) {
     INFO(detail::join(request, " "));
     CHECK(kinds_found(sandbox, request) == "");
@@ -162,26 +164,51 @@ TEST_CASE("expressions that fault are reported") {
 }
 
 TEST_CASE("operators are held to their laws, and not to rounding") {
-  const Sandbox sandbox;
-  const auto laws = [&](const char* type, const char* op, Strings more = {}) {
-    more.insert(more.begin(), {"reduce", "--type", type, "--op", op});
-    const std::string kinds = kinds_found(sandbox, more);
-    return kinds.substr(0, kinds.find(','));
+  const Runtime runtime;
+  detail::Engine& engine = detail::Engine::of(runtime);
+  const auto broken = [&](const Request& request, std::string_view items) {
+    const detail::Spec spec = engine.order(request.json(), Target("sim32")).spec;
+    cli::HostArray in = cli::parse_items("in", items, spec.type);
+    std::string messages;
+    for (const Finding& finding :
+         check::check_laws(engine, spec, std::vector<NamedArgument>{{"in", in.view()}}))
+      messages += finding.kind + ": " + finding.message + '\n';
+    return messages;
   };
-  const char* const best =
-      R"({"name":"Best","fields":[{"name":"value","type":"f32"},{"name":"index","type":"i32"}]})";
-  CHECK(laws("i32", "a - b", {"in=0,0"}) == "associativity");
-  CHECK(laws("f32", "(a + b) / 2", {"in=1"}) == "associativity");
-  CHECK(laws("f64", "a + b + 1e-9 * b", {"in=1,2"}) == "associativity");
-  CHECK(laws("i32", "b", {"--commutative", "in=1"}) == "commutativity");
-  CHECK(laws(best, "b.value > a.value ? b : a", {"--commutative"}) == "commutativity");
-  CHECK(laws(best, "b.value > a.value ? b : a") == "");
-  CHECK(laws("f32", "a + b", {"--commutative", "in=1e20,-1e20,0.1,3e38,7"}) == "");
-  CHECK(laws("f16", "a + b", {"in=0.1,0.2,300"}) == "");
-  CHECK(laws("f32", "max(a, b) + log1p(exp(-abs(a - b)))", {"--commutative"}) == "");
-  // It is associative on numbers like these, and divides by zero on some others.
-  CHECK(laws("i32", "(a + b) % 7", {"in=3,4,5"}) == "");
-  CHECK(laws("i32", "a * b / b", {"in=3,4,5"}) == "");
+  const Type best = Type::structure("Best", {{"value", f32}, {"index", i32}});
+  const char* const one = R"([{"value":1,"index":0}])";
+
+  CHECK_HAS(broken(Reduce{.type = i32, .op = "a - b"}, "1"),
+            "for a = 1, b = 1, c = 1, (a op b) op c = -1 but a op (b op c) = 1");
+  CHECK_HAS(broken(Scan{.type = f32, .op = "(a + b) / 2"}, "1"), "associativity");
+  CHECK_HAS(broken(Reduce{.type = f64, .op = "a + b + 1e-9 * b"}, "1,2"), "associativity");
+  const std::string ties =
+      broken(Reduce{.type = best, .op = "b.value > a.value ? b : a", .commutative = true}, one);
+  CHECK_HAS(ties, "commutativity");
+  CHECK(!has(ties, "associativity"));
+  CHECK(broken(Reduce{.type = i32, .op = "b"}, "1,2") == "");
+  CHECK(broken(Reduce{.type = f32, .op = "a + b", .commutative = true}, "1e20,-1e20,0.1,3e38,7") ==
+        "");
+  CHECK(broken(Reduce{.type = f16, .op = "a + b"}, "0.1,0.2,300") == "");
+  CHECK(broken(Reduce{.type = f32, .op = "max(a, b) + log1p(exp(-abs(a - b)))"}, "-3,0.1,40") ==
+        "");
+  // Associative on numbers like these: the first is not on negative ones, and the second divides by
+  // 0.
+  CHECK(broken(Reduce{.type = i32, .op = "(a + b) % 7"}, "3,4,5") == "");
+  CHECK(broken(Reduce{.type = i32, .op = "a * b / b"}, "3,4,5") == "");
+
+  CHECK_HAS(broken(Sort{.type = i32, .compare = "a <= b"}, "1"), "a comes before itself");
+  CHECK_HAS(broken(Sort{.type = best, .compare = "a.value < b.value || a.index < b.index"}, one),
+            "ordering");
+  CHECK_HAS(broken(Sort{.type = i32, .compare = "(a + 1) % 3 == b % 3"}, "1"),
+            "but not a before c");
+  CHECK_HAS(broken(Sort{.type = f32, .compare = "a < b"}, "1,nan,2"), "b = nan");
+  CHECK(broken(Sort{.type = f32, .compare = "abs(a) > abs(b)"}, "1,-2") == "");
+
+  const Finished finished =
+      Sandbox().primjit({"check", "sort", "--type", "i32", "--compare", "a != b", "in=1,2"});
+  CHECK(finished.status == 1);
+  CHECK_HAS(finished.output, "each comes before the other\n  compare:1: a != b\n");
 }
 
 TEST_SUITE_END();

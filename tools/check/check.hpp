@@ -14,27 +14,30 @@ struct Settings {
   std::chrono::duration<double> patience{10};
 };
 
-/// The arguments are in host memory, and are left as they are; a view that the kernel may not write
-/// is one of const memory. It throws what compiling or running the request would.
+// The arguments are in host memory, and are left as they are; a view that the kernel may not write
+// is one of const memory. These throw what compiling or running the request would.
+
+/// A request, compiled for checking at both warp widths.
 class Checker {
  public:
   Checker(detail::Engine& engine, std::string_view request, const Settings& settings = {})
-      : engine_(engine),
-        settings_(settings),
+      : settings_(settings),
         narrow_(engine, request, Target("sim32")),
         wide_(engine, request, Target("sim64")) {}
 
   /// What goes wrong while it runs, and results that depend on the schedule or the warp width.
   std::vector<Finding> runs(std::span<const NamedArgument> arguments) const;
-  /// Counterexamples to what the primitive assumes of the request's own operators.
-  std::vector<Finding> laws(std::span<const NamedArgument> arguments) const;
 
  private:
-  detail::Engine& engine_;
   Settings settings_;
   Subject narrow_;
   Subject wide_;
 };
+
+/// Counterexamples to what the primitive assumes of the request's own operators.
+std::vector<Finding> check_laws(detail::Engine& engine, const detail::Spec& spec,
+                                std::span<const NamedArgument> arguments,
+                                const Settings& settings = {});
 
 /// Small numbers in every member, the same for the same seed.
 cli::HostArray invent_items(Type type, std::size_t count, bool negative_too, std::uint64_t seed);

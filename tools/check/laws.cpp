@@ -262,9 +262,10 @@ HostArray invent_items(Type type, std::size_t count, bool negative_too, std::uin
   return array;
 }
 
-std::vector<Finding> Checker::laws(std::span<const NamedArgument> arguments) const {
-  const Spec& spec = narrow_.spec();
-  Search search(engine_, spec, arguments, settings_);
+std::vector<Finding> check_laws(Engine& engine, const Spec& spec,
+                                std::span<const NamedArgument> arguments,
+                                const Settings& settings) {
+  Search search(engine, spec, arguments, settings);
   if (spec.primitive->folds && spec.built_in == nullptr) search.try_operator(search.pools());
   if (!spec.compare.empty()) search.try_comparator(search.pools());
   return std::move(search).findings();

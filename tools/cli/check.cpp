@@ -79,12 +79,14 @@ int check_request(const Options& options) {
     }
   }
 
-  const check::Checker checker(
-      Engine::of(runtime), task.request,
-      {options.schedules, options.seed, std::chrono::duration<double>(options.timeout)});
-  std::vector<check::Finding> findings = checker.runs(arguments);
+  Engine& engine = Engine::of(runtime);
+  const check::Settings settings{options.schedules, options.seed,
+                                 std::chrono::duration<double>(options.timeout)};
+  std::vector<check::Finding> findings =
+      check::Checker(engine, task.request, settings).runs(arguments);
   // A broken law goes first: it explains results that change.
-  const std::vector<check::Finding> laws = checker.laws(arguments);
+  const std::vector<check::Finding> laws =
+      check::check_laws(engine, task.spec, arguments, settings);
   findings.insert(findings.begin(), laws.begin(), laws.end());
 
   if (options.json) {
