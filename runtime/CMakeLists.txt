@@ -19,6 +19,7 @@ primjit_layer(primitives
   SOURCES primitives/kernel.cpp
           primitives/reduce.cpp
           primitives/scan.cpp
+          primitives/select.cpp
           primitives/sort.cpp
           primitives/transform.cpp
   USES primjit_core)

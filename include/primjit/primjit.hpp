@@ -6,5 +6,6 @@
 #include "primjit/reduce.hpp"
 #include "primjit/runtime.hpp"
 #include "primjit/scan.hpp"
+#include "primjit/select.hpp"
 #include "primjit/sort.hpp"
 #include "primjit/transform.hpp"

@@ -90,8 +90,11 @@ struct ArgumentInfo {
   /// For an input: `overwrite_input` makes it working memory.
   bool expendable = false;
 
-  /// For the command line: the output whose first item says how many of this one's are printed.
-  std::string_view trimmed_to{};
+  /// For the command line: how many items of an output the run has filled, from views of the
+  /// results.
+  std::int64_t (*filled)(const Given& given) = nullptr;
+  /// For the command line: an output that changes what the run does is left out unless it is named.
+  bool on_request = false;
   /// For the command line: the size of an output with no `length`. Its views are of host memory.
   std::int64_t (*room)(const Given& given) = nullptr;
 

@@ -10,6 +10,9 @@ extern const Primitive scan_primitive;
 extern const Primitive transform_primitive;
 extern const Primitive sort_primitive;
 extern const Primitive argsort_primitive;
+extern const Primitive select_primitive;
+extern const Primitive partition_primitive;
+extern const Primitive unique_primitive;
 extern const Primitive kernel_primitive;
 
 inline constexpr std::array primitives{
@@ -18,6 +21,9 @@ inline constexpr std::array primitives{
     &transform_primitive,  //
     &sort_primitive,       //
     &argsort_primitive,    //
+    &select_primitive,     //
+    &partition_primitive,  //
+    &unique_primitive,     //
     &kernel_primitive,
 };
 

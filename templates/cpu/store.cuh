@@ -28,13 +28,19 @@ PJ_INLINE i64 stream(Output* out, i64 i, i64 end, Result result) {
   return i;
 }
 
+/// Whether an output of this size would not stay in any cache for its next reader.
+template <class Output>
+PJ_INLINE bool outgrows_caches(i64 items) {
+  return items >= (i64{32} << 20) / i64{sizeof(Output)};
+}
+
 /// Stores `result(i)` for each index from `begin` to `end`.
 template <class Job, class Result>
 PJ_INLINE void store_run(const Job& job, i64 begin, i64 end, Result result) {
   if constexpr (Job::plain_store) {
-    // An output of this size would not stay in any cache for its next reader.
-    constexpr i64 large = (i64{32} << 20) / sizeof(*job.code.pj_output());
-    if (job.size() >= large) begin = cpu::stream(job.code.pj_output(), begin, end, result);
+    auto* const out = job.code.pj_output();
+    if (cpu::outgrows_caches<decltype(*out)>(job.size()))
+      begin = cpu::stream(out, begin, end, result);
   }
   for (i64 i = begin; i < end; ++i) job.store(i, result(i));
 }

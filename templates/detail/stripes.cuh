@@ -30,6 +30,13 @@ struct Stripes {
     }
   }
 
+  /// Reads a tile of `count` items, at least one, with no branch: the last stands in for the rest.
+  template <class T>
+  PJ_INLINE static void read_clamped(const T* tile, T* items, int count) {
+#pragma unroll
+    for (int k = 0; k < Items; ++k) items[k] = tile[lesser<u32>(start() + offset(k), count - 1)];
+  }
+
   /// Writes a full tile to an aligned array.
   template <class To, class T>
   PJ_INLINE static void write(To* tile, const T* items) {

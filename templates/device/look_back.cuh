@@ -19,13 +19,21 @@ class LookBack {
   PJ_INLINE explicit LookBack(const Job& job) : job_(job), states_(job.launch.scratch) {}
 
   /// Posts what is known of `tile`, which is not the first, and returns its prefix in lane 0.
-  PJ_INLINE Value resolve(i64 tile, const Value& aggregate) const {
+  /// If `ordered`, the block's later accesses follow those that earlier tiles made before posting.
+  PJ_INLINE Value resolve(i64 tile, const Value& aggregate, bool ordered = false) const {
+    if (ordered) platform::fence<platform::Scope::device>();
     if (W::rank() == 0) states_.post(tile, Status::aggregate, aggregate);
     Value prefix;
     if constexpr (Job::reproducible) {
       prefix = fold_serially(tile);
     } else {
       prefix = fold_as_found(tile);
+    }
+    if (ordered) {
+      // Each lane acquires what it has read, and the first releases all of that with the prefix.
+      platform::fence<platform::Scope::device>();
+      W::sync();
+      platform::fence<platform::Scope::device>();
     }
     if (W::rank() == 0) states_.post(tile, Status::prefix, job_.op(prefix, aggregate));
     return prefix;

@@ -106,6 +106,15 @@ struct Job : Policy {
      ...);
   }
 
+  /// The same for a tile of `count` items, at least one, at any alignment.
+  template <class Deal, int N>
+  PJ_INLINE void read_clamped(Rows<N>& rows, [[maybe_unused]] i64 first,
+                              [[maybe_unused]] int count) const {
+    (Deal::read_clamped(In::data(inputs) + first,
+                        static_cast<typename In::template Column<N>&>(rows).item, count),
+     ...);
+  }
+
   /// The item at index `i`, whose inputs are row `k` of `rows`.
   template <int N>
   PJ_INLINE Value load(const Rows<N>& rows, [[maybe_unused]] int k, i64 i) const {

@@ -19,10 +19,24 @@ enum class TileStatus : u32 {
   prefix
 };
 
+/// How a value is cut into a piece per word, which lies below the status.
+template <class T>
+struct SlotFormat {
+  static constexpr int words = Words<T>::count;
+  static constexpr int status_shift = 32;
+  using Pieces = Words<T>;
+
+  PJ_INLINE static Pieces split(const T& value) { return Pieces::of(value); }
+  PJ_INLINE static T join(const Pieces& pieces) { return pieces.value(); }
+  PJ_INLINE static u32& piece(Pieces& pieces, int w) { return pieces.word[w]; }
+};
+
 template <class T>
 class TileStates {
+  using Format = SlotFormat<T>;
+
  public:
-  /// `scratch` is zeroed, with one word for the counter and `Words<T>::count` per slot.
+  /// `scratch` is zeroed, with one word for the counter and `SlotFormat<T>::words` per slot.
   PJ_INLINE explicit TileStates(u64* scratch) : scratch_(scratch) {}
 
   /// Returns 0, 1, 2, ... in the order of the calls.
@@ -31,25 +45,26 @@ class TileStates {
   }
 
   PJ_INLINE void post(i64 tile, TileStatus status, const T& value) const {
-    const auto words = Words<T>::of(value);
+    auto pieces = Format::split(value);
 #pragma unroll
-    for (int w = 0; w < Words<T>::count; ++w) {
-      platform::store_relaxed(slot(tile) + w, static_cast<u64>(status) << 32 | words.word[w]);
+    for (int w = 0; w < Format::words; ++w) {
+      platform::store_relaxed(slot(tile) + w, static_cast<u64>(status) << Format::status_shift |
+                                                  Format::piece(pieces, w));
     }
   }
 
   /// `value` is meaningful unless the result is `empty`.
   PJ_INLINE TileStatus peek(i64 tile, T& value) const {
-    Words<T> words;
+    typename Format::Pieces pieces;
     u32 status = ~0U;
 #pragma unroll
-    for (int w = 0; w < Words<T>::count; ++w) {
+    for (int w = 0; w < Format::words; ++w) {
       const u64 word = platform::load_relaxed(slot(tile) + w);
-      words.word[w] = static_cast<u32>(word);
+      Format::piece(pieces, w) = word & ((u64{1} << Format::status_shift) - 1);
       // The statuses have no bit in common, so a mixture comes out as `empty`.
-      status &= static_cast<u32>(word >> 32);
+      status &= static_cast<u32>(word >> Format::status_shift);
     }
-    value = words.value();
+    value = Format::join(pieces);
     return static_cast<TileStatus>(status);
   }
 
@@ -61,7 +76,7 @@ class TileStates {
   }
 
  private:
-  PJ_INLINE u64* slot(i64 tile) const { return scratch_ + 1 + tile * Words<T>::count; }
+  PJ_INLINE u64* slot(i64 tile) const { return scratch_ + 1 + tile * Format::words; }
 
   u64* scratch_;
 };

@@ -87,6 +87,18 @@ TEST_CASE("several arrays must agree") {
               cpu.plan(Transform{.type = f32, .inputs = no_inputs, .load = "i"}).run({.out = p}));
 }
 
+TEST_CASE("an impossible selection names its cause") {
+  const Device cpu = Runtime().device("cpu");
+  CHECK_ERROR(invalid_request, "select needs a 'predicate'", cpu.plan(Select{.type = f32}));
+  CHECK_ERROR(invalid_request, "partition needs a 'predicate'",
+              cpu.plan(Partition{.type = f32, .predicate2 = "v > 0"}));
+  CHECK_ERROR(invalid_request, "float2 has no ==", cpu.plan(Unique{.type = Type("float2")}));
+  // The items alone would just fit.
+  const Select full{.type = u32, .block_size = 1019, .items_per_thread = 12, .predicate = "v"};
+  CHECK_ERROR(invalid_request, "needs 49264 bytes of shared memory",
+              Runtime().compile(full, Target("sm_90")));
+}
+
 TEST_CASE("an impossible sort names its cause") {
   const Device cpu = Runtime().device("cpu");
   CHECK_ERROR(invalid_request, "c64 has no order of its own; give a 'compare'",

@@ -80,9 +80,9 @@ std::vector<std::pair<std::string_view, const HostArray*>> Invocation::collect()
   for (Operand& operand : operands_) {
     if (operand.written) operand.buffer.read(operand.array.view());
   }
+  if (!spec_.is_kernel()) trim_outputs();
   for (Operand& operand : operands_) {
     if (!operand.written) continue;
-    if (!operand.trimmed_to.empty()) cut_to_size(operand);
     if (operand.file.empty()) {
       printed.emplace_back(operand.name, &operand.array);
     } else {
@@ -146,20 +146,30 @@ void Invocation::add_param(const Variable& param) {
   }
 }
 
-void Invocation::cut_to_size(Operand& operand) const {
-  const HostArray& size = std::ranges::find(operands_, operand.trimmed_to, &Operand::name)->array;
-  const auto kept = static_cast<std::size_t>(read_number(size.type, size.bytes.data()).real);
-  operand.array.shape = {std::min(kept, operand.array.count())};
-  operand.array.bytes.resize(operand.array.shape[0] * operand.array.type.size());
-}
-
-void Invocation::add_outputs() {
-  std::vector<NamedArgument> on_host = arguments_;
-  for (auto& [name, argument] : on_host) {
+std::vector<NamedArgument> Invocation::on_host() {
+  std::vector<NamedArgument> arguments = arguments_;
+  for (auto& [name, argument] : arguments) {
     if (argument.kind() != Argument::Kind::view) continue;
     argument = std::ranges::find(operands_, name, &Operand::name)->array.view();
   }
-  Given given(spec_, on_host, {});
+  return arguments;
+}
+
+void Invocation::trim_outputs() {
+  const std::vector<NamedArgument> arguments = on_host();
+  Given given(spec_, arguments, {});
+  given.settle();
+  for (const auto& [name, type, info] : spec_.arguments) {
+    if (info->filled == nullptr || !given.has(name)) continue;
+    HostArray& array = std::ranges::find(operands_, name, &Operand::name)->array;
+    array.shape = {std::min(static_cast<std::size_t>(info->filled(given)), array.count())};
+    array.bytes.resize(array.shape[0] * type.size());
+  }
+}
+
+void Invocation::add_outputs() {
+  const std::vector<NamedArgument> arguments = on_host();
+  Given given(spec_, arguments, {});
   given.settle();
   // An input that is too short is for the run to refuse, before outputs are sized by the count.
   const bool possible = std::ranges::none_of(spec_.arguments, [&](const ArgumentSlot& slot) {
@@ -167,7 +177,7 @@ void Invocation::add_outputs() {
            given.length(slot.name) < given.count();
   });
   for (const ArgumentSlot& slot : spec_.arguments) {
-    if (!slot.info->is_output()) continue;
+    if (!slot.info->is_output() || (slot.info->on_request && !given_.contains(slot.name))) continue;
     const auto length = slot.info->length != nullptr ? slot.info->length : slot.info->room;
     const bool per_item = slot.info->is_per_item();
     add_output(slot, possible || !per_item ? static_cast<std::size_t>(length(given)) : 0);
@@ -179,7 +189,6 @@ void Invocation::add_output(const ArgumentSlot& output, std::size_t count) {
   HostArray array{output.type, std::string(count * output.type.size(), '\0'), {count}};
   Operand& operand = put_on_device(output.name, std::move(array));
   operand.written = true;
-  operand.trimmed_to = output.info->trimmed_to;
   if (const auto file = given_.find(output.name); file != given_.end()) {
     if (!is_file(file->second) || lower_case(file->second).ends_with(".npz")) {
       bad_argument("'{}' is an output: leave it out to print it, or give it a FILE.npy",

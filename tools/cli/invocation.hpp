@@ -37,8 +37,6 @@ class Invocation {
     bool written = false;
     /// An input that the run may overwrite.
     bool expendable = false;
-    /// The output that says how many of its items count.
-    std::string_view trimmed_to{};
     std::string file{};
   };
 
@@ -60,7 +58,10 @@ class Invocation {
   void add_param(const Variable& param);
   void add_outputs();
   void add_output(const detail::ArgumentSlot& output, std::size_t count);
-  void cut_to_size(Operand& operand) const;
+  /// The arguments, with views of the operands' arrays.
+  std::vector<NamedArgument> on_host();
+  /// Drops what the run has not filled of each output.
+  void trim_outputs();
 
   const detail::Spec& spec_;
   const Assignments& given_;

@@ -26,6 +26,7 @@ using Cases = std::vector<Case>;
 void add_semantics(Cases& cases);
 void add_expressions(Cases& cases);
 void add_shapes(Cases& cases, const Target& target);
+void add_selection(Cases& cases, const Target& target);
 void add_dialect(Cases& cases);
 void add_sorts(Cases& cases, const Target& target);
 void add_groups(Cases& cases);
