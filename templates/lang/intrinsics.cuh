@@ -91,10 +91,12 @@ PJ_INLINE f32 __fmaf_rn(f32 x, f32 y, f32 z) { return fma(x, y, z); }
 PJ_INLINE f64 __fma_rn(f64 x, f64 y, f64 z) { return fma(x, y, z); }
 // In `f64`, so that they stay exact under fast math.
 PJ_INLINE f32 __fdiv_rn(f32 x, f32 y) {
-  return primjit::opaque(primjit::opaque<f64>(x) / primjit::opaque<f64>(y));
+  return static_cast<f32>(primjit::opaque(primjit::opaque<f64>(x) / primjit::opaque<f64>(y)));
 }
 PJ_INLINE f32 __frcp_rn(f32 x) { return __fdiv_rn(1, x); }
-PJ_INLINE f32 __fsqrt_rn(f32 x) { return primjit::opaque(sqrt(primjit::opaque<f64>(x))); }
+PJ_INLINE f32 __fsqrt_rn(f32 x) {
+  return static_cast<f32>(primjit::opaque(sqrt(primjit::opaque<f64>(x))));
+}
 PJ_INLINE f32 __frsqrt_rn(f32 x) { return static_cast<f32>(rsqrt(f64{x})); }
 PJ_INLINE f32 __saturatef(f32 x) { return fmin(fmax(x, 0.0F), 1.0F); }
 

@@ -13,24 +13,30 @@ mkdir -p "$generated"
 ln -s "$root/templates" "$generated/primjit"
 everything='int2 p{}; atomicMax(&p.x, INT32_MAX); return sqrt(in) * f16(1) + bf16(1) + abs(c64(1));'
 number=0
+emit() {
+  number=$((number + 1))
+  "$build/bin/primjit" compile "$@" --emit source >"$generated/$number.cpp"
+}
 for target in sim32 cpu; do
-  for request in 'reduce' 'reduce --op a+b' 'scan' 'scan --determinism none --reverse' 'transform'; do
-    number=$((number + 1))
+  emit transform --type f32 --load "$everything" --target $target
+  for request in 'reduce' 'reduce --op a+b' 'scan' 'scan --determinism none --reverse' \
+    'sort --value-type u64' 'argsort --compare a<b' 'select --predicate v>0' 'unique'; do
     # shellcheck disable=SC2086  # The request is several words.
-    "$build/bin/primjit" compile $request --type f32 --load "$everything" --target $target \
-      --emit source >"$generated/$number.cpp"
+    emit $request --type f32 --target $target
   done
 done
-# The library's pages use all of it.
+# The library's pages use all of it. They index with `int`, as CUDA code does.
 {
-  echo 'namespace example {'
-  awk '/^```cuda/ { print "} namespace example" NR " {"; on = 1; next } /^```/ { on = 0 } on' "$root"/docs/library/*.md
-  echo '} __global__ void k() {}'
+  exempt='(bugprone-narrowing-conversions,bugprone-implicit-widening-of-multiplication-result)'
+  echo "namespace example {  // NOLINTBEGIN$exempt"
+  awk '/^```cuda/ { print "} namespace example" NR " {"; on = 1; next } /^```/ { on = 0 } on' \
+    "$root"/docs/library/*.md
+  echo "} __global__ void k() {}  // NOLINTEND$exempt"
 } >"$generated/library.cu"
-"$build/bin/primjit" compile kernel --source "$generated/library.cu" --name k --target sim32 \
-  --emit source >"$generated/library.cpp"
-"${tidy[@]}" "--config-file=$root/templates/.clang-tidy" "$generated"/*.cpp -- \
-  -std=c++20 -nostdinc -fdeclspec "-I$generated" -DPJ_WARP_SIZE=32 -DPJ_CHECK 2> >(grep -v ' generated\.$' >&2)
+emit kernel --source "$generated/library.cu" --name k --target sim32
+printf '%s\0' "$generated"/*.cpp | xargs -0 -P "$(nproc)" -I{} "${tidy[@]}" \
+  "--config-file=$root/templates/.clang-tidy" {} -- -std=c++20 -nostdinc -fdeclspec "-I$generated" \
+  -DPJ_WARP_SIZE=32 -DPJ_CHECK 2> >(grep -v ' generated\.$' >&2)
 
 # A file is checked again only once its object has been rebuilt, which any header's change causes.
 check() {
