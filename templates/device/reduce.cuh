@@ -69,18 +69,48 @@ PJ_INLINE Share<typename Job::Value> fold_in_order(const Job& job, u32 blocks, T
 }
 
 /// Gives each thread a contiguous run of the blocks' results.
-template <class Job>
-PJ_INLINE Share<typename Job::Value> fold_blocks(const Job& job, u32 blocks) {
-  const TileStates<typename Job::Value> states(job.launch.scratch);
-  const u32 each = divide_up<u32>(blocks, Job::threads);
+template <int Threads, class Value, class States, class Op>
+PJ_INLINE Share<Value> fold_blocks(const States& states, u32 blocks, Op op) {
+  const u32 each = divide_up<u32>(blocks, Threads);
   const u32 begin = platform::thread_index() * each;
-  typename Job::Value total{};
+  Value total{};
 #pragma unroll 1
   for (u32 b = begin; b < lesser(begin + each, blocks); ++b) {
-    const auto part = states.await(b);
-    total = b == begin ? part : job.op(total, part);
+    const Value part = states.await(b);
+    total = b == begin ? part : op(total, part);
   }
   return {total, static_cast<int>(divide_up(blocks, each))};
+}
+
+/// A count that is read on the device may leave some blocks of the grid without a tile.
+template <class Job>
+PJ_INLINE u32 busy_blocks(const Job& job) {
+  const u64 tiles = divide_up<u64>(job.size(), Job::threads * Job::items);
+  return static_cast<u32>(lesser<u64>(tiles, platform::grid_size()));
+}
+
+/// Folds the shares of all busy blocks. One thread of the grid calls `finish` with the result.
+template <int Threads, class Value, class Totals, class States, class Op, class Finish>
+PJ_INLINE void fold_shares(Share<Value> share, u32 blocks, Totals& totals, const States& states,
+                           Op op, Finish finish) {
+  PJ_SHARED bool finished_last;
+  const bool leader = platform::thread_index() == 0;
+  // The last block goes round a second time, so that both levels share one copy of the collective.
+#pragma unroll 1
+  for (bool complete = blocks == 1;; complete = true) {
+    const Value total = block::reduce_to_first(totals, share.value, op, share.owners);
+    if (complete) {
+      if (leader) finish(total);
+      return;
+    }
+    if (leader) {
+      states.post(platform::block_index(), TileStatus::aggregate, total);
+      finished_last = states.take_ticket() == blocks - 1;
+    }
+    platform::barrier();
+    if (!finished_last) return;
+    share = device::fold_blocks<Threads, Value>(states, blocks, op);
+  }
 }
 
 template <class Job>
@@ -88,15 +118,12 @@ PJ_INLINE void reduce(const Job& job) {
   using Value = typename Job::Value;
   const Scalar<Value>& init = job.arguments.init;
   PJ_SHARED block::ReduceScratch<Value, Job::threads> totals;
-  PJ_SHARED bool finished_last;
 
-  const bool leader = platform::thread_index() == 0;
   const auto op = [&](const Value& a, const Value& b) { return job.op(a, b); };
-  // A count that is read on the device may leave some blocks of the grid without a tile.
-  const u64 tiles = divide_up<u64>(job.size(), Job::threads * Job::items);
-  const auto blocks = static_cast<u32>(lesser<u64>(tiles, platform::grid_size()));
+  const u32 blocks = device::busy_blocks(job);
   if (platform::block_index() >= blocks) {
-    if (platform::block_index() == 0 && leader) job.code.pj_store(0, init.get());
+    if (platform::block_index() == 0 && platform::thread_index() == 0)
+      job.code.pj_store(0, init.get());
     return;
   }
 
@@ -106,24 +133,8 @@ PJ_INLINE void reduce(const Job& job) {
   } else {
     share = device::fold_in_order(job, blocks, totals, op);
   }
-
-  // The last block goes round a second time, so that both levels share one copy of the collective.
-#pragma unroll 1
-  for (bool complete = blocks == 1;; complete = true) {
-    const Value total = block::reduce_to_first(totals, share.value, op, share.owners);
-    if (complete) {
-      if (leader) job.store_total(init, total);
-      return;
-    }
-    if (leader) {
-      const TileStates<Value> states(job.launch.scratch);
-      states.post(platform::block_index(), TileStatus::aggregate, total);
-      finished_last = states.take_ticket() == blocks - 1;
-    }
-    platform::barrier();
-    if (!finished_last) return;
-    share = device::fold_blocks(job, blocks);
-  }
+  device::fold_shares<Job::threads>(share, blocks, totals, TileStates<Value>(job.launch.scratch),
+                                    op, [&](const Value& total) { job.store_total(init, total); });
 }
 
 }  // namespace primjit::device
