@@ -17,9 +17,11 @@
 #define PJ_SHARED __shared__
 #define PJ_REACHED(path)
 // A grid constant can have its address taken without a copy to local memory. For a large type,
-// asking for just one resident block frees all registers.
-#define PJ_KERNEL(name, threads, Arguments)                                    \
-  extern "C" __global__ void __launch_bounds__(threads, sizeof(pj_Value) > 64) \
+// asking for just one resident block frees all registers. Asked for none, the assembler may spill
+// to fit one more block, so a template that it does that to defines how many it wants.
+#define PJ_RESIDENT_BLOCKS(threads) (sizeof(pj_Value) > 64)
+#define PJ_KERNEL(name, threads, Arguments)                                          \
+  extern "C" __global__ void __launch_bounds__(threads, PJ_RESIDENT_BLOCKS(threads)) \
       name(const __grid_constant__ Arguments pj_arguments)
 
 #include <primjit/platform/base.cuh>
