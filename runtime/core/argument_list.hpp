@@ -87,6 +87,9 @@ struct ArgumentInfo {
   std::string_view in_place_of{};
   /// For a scalar: it is read before anything is written, so it may lie in an output.
   bool read_first = false;
+  /// For a scalar: only the primitive's host code reads it, which also takes an integer one past
+  /// the type's highest.
+  bool host_only = false;
   /// For an input: `overwrite_input` makes it working memory.
   bool expendable = false;
 

@@ -96,7 +96,7 @@ void Call::bind_arguments() {
   for (std::size_t k = 0; k < spec_.arguments.size(); ++k) {
     const ArgumentSlot& slot = spec_.arguments[k];
     const std::size_t offset = program_.layout.arguments[k];
-    if (slot.info->optional && !has(slot.name)) continue;
+    if (slot.info->host_only || (slot.info->optional && !has(slot.name))) continue;
     if (slot.info->is_array()) {
       aligned &= bind_array(offset, slot);
     } else if (slot.info->role == Role::count) {

@@ -6,6 +6,7 @@
 namespace primjit::detail {
 
 extern const Primitive reduce_primitive;
+extern const Primitive histogram_primitive;
 extern const Primitive scan_primitive;
 extern const Primitive transform_primitive;
 extern const Primitive sort_primitive;
@@ -24,6 +25,7 @@ inline constexpr std::array primitives{
     &select_primitive,     //
     &partition_primitive,  //
     &unique_primitive,     //
+    &histogram_primitive,  //
     &kernel_primitive,
 };
 

@@ -57,7 +57,11 @@ Invocation::Invocation(const Task& task, Device device)
   for (const auto& [name, type, info] : spec_.arguments) {
     if (info->is_output() || (info->optional && !given_.contains(name))) continue;
     if (!info->is_input()) {
-      add_value(name, type);
+      // That is a power of two, which an f64 holds exactly.
+      const bool past_highest =
+          info->host_only && is_integer(type) &&
+          trim(text_of(name, type)) == fmt::format("{:.0f}", highest_of(type) + 1);
+      add_value(name, past_highest ? f64 : type);
       continue;
     }
     const HostArray& array =

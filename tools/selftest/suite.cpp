@@ -12,6 +12,7 @@ void run_suite(const Device& device, const Selection& selection,
   Cases cases;
   add_semantics(cases);
   add_expressions(cases);
+  add_histogram(cases);
   add_dialect(cases);
   add_groups(cases);
   add_shapes(cases, device.target());

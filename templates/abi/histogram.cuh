@@ -1,0 +1,46 @@
+// What the host works out for a histogram's kernels. The host compiles this file too.
+#pragma once
+
+namespace primjit::abi {
+
+/// Even bins of integers. A sample's bin is the whole part of its distance from `lower` times
+/// `bins / (upper - lower)`. That ratio is rounded up to twice as many places as a distance has
+/// bits, so the product's error is too small to reach the next whole number.
+struct IntegerBins {
+  /// Modulo 2^64, like the distances.
+  unsigned long lower;
+  /// The greatest distance that is in a bin.
+  unsigned long last;
+  /// The ratio's first 64 binary places, and the next 64.
+  unsigned long high, low;
+  unsigned whole;
+  /// Whether distances have only 32 bits, and the ratio no `low`.
+  unsigned narrow;
+};
+
+/// Even bins of floats.
+struct RealBins {
+  double lower, upper;
+  /// Edges are compared with `sample * unit - origin`. The power of two `unit` keeps products
+  /// finite, and `origin`, the range's nearest point to zero, keeps their digits.
+  double unit, origin;
+  /// The bounds in those terms, and `bins / (end - start)`.
+  double start, end, scale;
+  /// Either side of `bins / (upper - lower)`, by more than single precision can err; 0 if that is
+  /// too coarse to be of use.
+  float scale_below, scale_above;
+};
+
+struct HistogramStep {
+  /// The zeroed counts of all channels: the output itself, or scratch.
+  void* totals;
+  unsigned bins;
+  /// From one channel's edges to the next's; 0 if they share them.
+  unsigned edge_stride;
+  /// A block keeps `1 << copy_bits` copies of each of its counters.
+  int copy_bits;
+  IntegerBins integers;
+  RealBins reals;
+};
+
+}  // namespace primjit::abi
