@@ -17,6 +17,7 @@ primjit_layer(core
 
 primjit_layer(primitives
   SOURCES primitives/kernel.cpp
+          primitives/argmin.cpp
           primitives/histogram.cpp
           primitives/reduce.cpp
           primitives/scan.cpp

@@ -2,6 +2,7 @@
 /// The whole C++ API.
 #pragma once
 
+#include "primjit/argmin.hpp"
 #include "primjit/histogram.hpp"
 #include "primjit/kernel.hpp"
 #include "primjit/reduce.hpp"

@@ -6,6 +6,8 @@
 namespace primjit::detail {
 
 extern const Primitive reduce_primitive;
+extern const Primitive argmin_primitive;
+extern const Primitive argmax_primitive;
 extern const Primitive histogram_primitive;
 extern const Primitive scan_primitive;
 extern const Primitive transform_primitive;
@@ -26,6 +28,8 @@ inline constexpr std::array primitives{
     &partition_primitive,  //
     &unique_primitive,     //
     &histogram_primitive,  //
+    &argmin_primitive,     //
+    &argmax_primitive,     //
     &kernel_primitive,
 };
 

@@ -25,6 +25,7 @@ using Cases = std::vector<Case>;
 
 void add_semantics(Cases& cases);
 void add_histogram(Cases& cases);
+void add_argmin(Cases& cases);
 void add_expressions(Cases& cases);
 void add_shapes(Cases& cases, const Target& target);
 void add_selection(Cases& cases, const Target& target);

@@ -13,6 +13,7 @@ void run_suite(const Device& device, const Selection& selection,
   add_semantics(cases);
   add_expressions(cases);
   add_histogram(cases);
+  add_argmin(cases);
   add_dialect(cases);
   add_groups(cases);
   add_shapes(cases, device.target());
