@@ -134,18 +134,21 @@ TEST_CASE("our own templates are silent") {
   const std::string affine =
       R"({"name":"Affine","fields":[{"name":"m","type":"u8"},{"name":"c","type":"u32"}]})";
   const std::string compose = "Affine{u8(a.m * b.m), u8(a.c * b.m + b.c)}";
-  for (const Strings& request :
-       std::vector<Strings>{{"reduce", "--type", "f32"},
-                            {"reduce", "--type", affine, "--op", compose, "--block-size", "48"},
-                            {"scan", "--type", "f32", "--exclusive", "--block-size", "100",
-                             "--items-per-thread", "4"},
-                            {"scan", "--type", "i16", "--op", "max", "--reverse"},
-                            {"scan", "--type", affine, "--op", compose, "--block-size", "7",
-                             "--items-per-thread", "1"},
-                            {"scan", "--type", "c64", "--op", "prod"},
-                            {"sort", "--type", "f32", "--value-type", "u16"},
-                            {"argsort", "--type", "i32", "--compare", "a % 4 < b % 4"},
-                            {"transform", "--type", "f64", "--load", "in * in"}}) {
+  for (const Strings& request : std::vector<Strings>{
+           {"reduce", "--type", "f32"},
+           {"reduce", "--type", affine, "--op", compose, "--block-size", "48"},
+           {"scan", "--type", "f32", "--exclusive", "--block-size", "100", "--items-per-thread",
+            "4"},
+           {"scan", "--type", "i16", "--op", "max", "--reverse"},
+           {"scan", "--type", affine, "--op", compose, "--block-size", "7", "--items-per-thread",
+            "1"},
+           {"scan", "--type", "c64", "--op", "prod"},
+           {"sort", "--type", "f32", "--value-type", "u16"},
+           {"argsort", "--type", "i32", "--compare", "a % 4 < b % 4"},
+           {"histogram", "--type", "i32", "--block-size", "48", "bins=7", "lower=-9", "upper=9"},
+           {"histogram", "--type", "i32", "--block-size", "48", "bins=9000", "lower=-9", "upper=9"},
+           {"argmax", "--type", "f32", "--block-size", "48"},
+           {"transform", "--type", "f64", "--load", "in * in"}}) {
     INFO(detail::join(request, " "));
     CHECK(kinds_found(sandbox, request) == "");
   }

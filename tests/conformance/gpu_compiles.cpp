@@ -77,6 +77,19 @@ TEST_CASE("sort: no kernel spills for 4- and 8-byte types") {
   }
 }
 
+TEST_CASE("histogram and argmin do not spill for 4- and 8-byte types") {
+  const std::vector<std::pair<Request, const char*>> requests{
+      {Histogram{.type = f32}, "sm_90"},  {Histogram{.type = u64}, "sm_75"},
+      {Histogram{.type = f64}, "gfx90a"}, {Argmin{.type = u64}, "sm_120"},
+      {Argmax{.type = f32}, "gfx942"},    {Argmin{.type = i64}, "gfx1100"}};
+  for (const auto& [request, target] : requests) {
+    if (!can_compile(target)) continue;
+    const KernelInfo kernel = Runtime().compile(request, Target(target)).kernels()[0];
+    CHECK_MESSAGE(kernel.spill_bytes == 0, request.json());
+    CHECK(kernel.registers > 0);
+  }
+}
+
 TEST_CASE("library: a tile moves in 16-byte words, and structs stay in registers") {
   if (!can_compile("sm_90")) return;
   const Kernel kernel{

@@ -139,6 +139,15 @@ TEST_CASE("an impossible sort names its cause") {
           {.count = (std::int64_t{1} << 31) + 1}, "i32 cannot hold the indices");
 }
 
+TEST_CASE("histogram and argmin take only real numbers") {
+  const Device cpu = Runtime().device("cpu");
+  CHECK_ERROR(invalid_request, "integers or real floats, not c64",
+              cpu.plan(Histogram{.type = c64}));
+  CHECK_ERROR(invalid_request, "argmax compares integers or real floats",
+              cpu.plan(Argmax{.type = c64}));
+  CHECK_ERROR(invalid_request, "'channels'", cpu.plan(Histogram{.type = u8, .channels = -1}));
+}
+
 TEST_CASE("buffers") {
   const Device cpu = Runtime().device("cpu");
   Buffer buffer = cpu.upload(std::vector<float>{1, 2, 3});
