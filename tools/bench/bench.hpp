@@ -42,7 +42,7 @@ void compile_cub_here(const std::string& primitive);
 
 double seconds_of(const std::function<void()>& work);
 /// Takes the samples in turns, so that a busy spell hits all alike, and returns each one's median.
-std::vector<double> medians(int rounds, const std::vector<std::function<double()>>& samples);
+std::vector<double> medians(int times, const std::vector<std::function<double()>>& samples);
 /// Runs one of our programs, which must succeed, and returns its output.
 std::string run_program(std::vector<std::string> arguments,
                         std::vector<std::string> environment = {});

@@ -14,9 +14,9 @@ double seconds_of(const std::function<void()>& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-std::vector<double> medians(int rounds, const std::vector<std::function<double()>>& samples) {
+std::vector<double> medians(int times, const std::vector<std::function<double()>>& samples) {
   std::vector<std::vector<double>> taken(samples.size());
-  for (int round = 0; round < rounds; ++round) {
+  for (int round = 0; round < times; ++round) {
     for (std::size_t k = 0; k < samples.size(); ++k) taken[k].push_back(samples[k]());
   }
   std::vector<double> middles;

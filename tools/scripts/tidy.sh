@@ -20,7 +20,8 @@ emit() {
 for target in sim32 cpu; do
   emit transform --type f32 --load "$everything" --target $target
   for request in 'reduce' 'reduce --op a+b' 'scan' 'scan --determinism none --reverse' \
-    'sort --value-type u64' 'argsort --compare a<b' 'select --predicate v>0' 'unique'; do
+    'sort --value-type u64' 'argsort --compare a<b' 'select --predicate v>0' 'unique' \
+    'histogram' 'argmin'; do
     # shellcheck disable=SC2086  # The request is several words.
     emit $request --type f32 --target $target
   done
@@ -42,7 +43,9 @@ printf '%s\0' "$generated"/*.cpp | xargs -0 -P "$(nproc)" -I{} "${tidy[@]}" \
 check() {
   local source=$1 object=$2
   [[ $object.tidy -nt $object && $object.tidy -nt $root/.clang-tidy ]] && return
-  clang-tidy-19 --quiet -p "$build" --extra-arg=-Wno-unknown-warning-option "$source" && touch "$object.tidy"
+  # Clang blames us for what GCC 12's `stable_sort` calls. GCC still reports our own uses.
+  clang-tidy-19 --quiet -p "$build" --extra-arg=-Wno-unknown-warning-option \
+    --extra-arg=-Wno-deprecated-declarations "$source" && touch "$object.tidy"
 }
 export -f check
 export build root

@@ -96,7 +96,8 @@ void for_each_sift_trial(Context& context, const AnyPlan& plan, Type type, std::
   for (const std::size_t count : sizes_for(binary, extra)) {
     run(count, count % 2 == 0 ? Tags::random : Tags::runs, 0);
   }
-  const auto tile = static_cast<std::size_t>(binary.block_size() * binary.items_per_thread());
+  const auto tile = static_cast<std::size_t>(binary.block_size()) *
+                    static_cast<std::size_t>(binary.items_per_thread());
   for (std::size_t kind = 0; kind < kinds; ++kind) {
     run(2 * tile + 3, static_cast<Tags>(kind), kind % 2);
   }
