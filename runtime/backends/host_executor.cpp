@@ -1,6 +1,7 @@
 #include "runtime/backends/host_executor.hpp"
 
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -42,10 +43,15 @@ void* HostModule::symbol(const std::string& name) const {
 }
 
 void* HostExecutor::allocate(std::size_t bytes) {
+  // A sort's scratch is as large as its input and touched once. In small pages, faulting it in
+  // would take about as long as the sort.
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  const bool large = bytes >= huge_page;
   void* memory = nullptr;
-  if (posix_memalign(&memory, 256, bytes) != 0) {
+  if (posix_memalign(&memory, large ? huge_page : 256, bytes) != 0) {
     fail(ErrorCode::out_of_memory, "cannot allocate {} on {}", format_bytes(bytes), name());
   }
+  if (large) madvise(memory, bytes / huge_page * huge_page, MADV_HUGEPAGE);
   return memory;
 }
 
