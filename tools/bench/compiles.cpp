@@ -5,8 +5,10 @@
 #include "runtime/api/engine.hpp"
 #include "runtime/compilers/compiler.hpp"
 #include "support/fail.hpp"
+#include "support/posix.hpp"
 #include "tools/bench/bench.hpp"
 #include "tools/bench/block_kernels.hpp"
+#include "tools/bench/cub_sorts.hpp"
 
 namespace primjit::bench {
 namespace {
@@ -47,6 +49,8 @@ template __global__ void cub::detail::scan::DeviceScanKernel<
 )cuda";
 
 const char* cub_source(const std::string& primitive) {
+  if (primitive == "sort") return cub_radix_sort;
+  if (primitive == "merge sort") return cub_merge_sort;
   return primitive == "reduce" ? cub_reduce : cub_scan;
 }
 
@@ -64,6 +68,7 @@ std::optional<Recipe> cub_recipe(Engine& engine, const std::string& source) {
 }
 
 Request request_for(const std::string& primitive) {
+  if (primitive == "merge sort") return Sort{.type = f32, .compare = "a < b"};
   return Request::from_json(fmt::format(R"({{"primitive":"{}","type":"f32"}})", primitive));
 }
 
@@ -80,8 +85,9 @@ std::function<double()> ours_in_worker(Engine& engine, const std::string& primit
 void against_cub(Report& report, Engine& engine, const std::string& primitive, const Recipe& cub) {
   const Target target("sm_90");
   // These also start the worker.
-  const KernelInfo ours =
-      engine.compile(engine.order(request_for(primitive).json(), target).recipe).kernels.at(0);
+  const KernelInfo ours = std::ranges::max(
+      engine.compile(engine.order(request_for(primitive).json(), target).recipe).kernels, {},
+      &KernelInfo::registers);
   const CompiledCode theirs = engine.compile(cub);
   int registers = 0;
   for (const KernelInfo& kernel : theirs.kernels) {
@@ -91,22 +97,23 @@ void against_cub(Report& report, Engine& engine, const std::string& primitive, c
   if (primitive == "reduce")
     report.context.push_back("compile: " + theirs.compiler + " and its toolkit's CUB");
 
-  const std::vector<double> times =
-      medians(rounds, {ours_in_worker(engine, primitive, target),
-                       [&] { return 1e3 * seconds_of([&] { engine.compile(cub); }); },
-                       [&] {
-                         const TemporaryFolder empty_cache;
-                         return 1e3 * seconds_of([&] {
-                                  run_program({"primjit", "compile", primitive, "--type", "f32",
-                                               "--target", "sm_90"},
-                                              {"PRIMJIT_CACHE_DIR=" + empty_cache.path().string()});
-                                });
-                       },
-                       [&] {
-                         return 1e3 * seconds_of([&] {
-                                  run_program({"primjit-bench", "--compile-cub", primitive});
-                                });
-                       }});
+  const std::vector<double> times = medians(
+      rounds,
+      {ours_in_worker(engine, primitive, target),
+       [&] { return 1e3 * seconds_of([&] { engine.compile(cub); }); },
+       [&] {
+         const TemporaryFolder empty_cache;
+         const std::string file = empty_cache.path() / "request.json";
+         write_file(file, request_for(primitive).json());
+         return 1e3 * seconds_of([&] {
+                  run_program({"primjit", "compile", "--request", file, "--target", "sm_90"},
+                              {"PRIMJIT_CACHE_DIR=" + empty_cache.path().string()});
+                });
+       },
+       [&] {
+         return 1e3 *
+                seconds_of([&] { run_program({"primjit-bench", "--compile-cub", primitive}); });
+       }});
   const std::string name = "f32 " + primitive + ", sm_90";
   report.rows.push_back(
       {"Cold compile, " + name + ", worker running", "ms", times[0], "CUB", times[1]});
@@ -151,7 +158,7 @@ void compile_cub_here(const std::string& primitive) {
 
 void measure_compiles(Report& report) {
   Engine engine({.use_store = false, .max_workers = 1});
-  for (const std::string primitive : {"reduce", "scan"}) {
+  for (const std::string primitive : {"reduce", "scan", "sort", "merge sort"}) {
     if (const std::optional<Recipe> cub = cub_recipe(engine, cub_source(primitive))) {
       against_cub(report, engine, primitive, *cub);
     } else {

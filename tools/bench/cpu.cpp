@@ -57,6 +57,38 @@ void measure_type(Report& report, const Device& device) {
           {{"std::transform, par_unseq", [&] { Peer::transform(in, theirs); }}});
 }
 
+/// In place, as the peers sort. The smaller size shows whether the time per item is flat.
+void measure_sorts(Report& report, const Device& device) {
+  const auto radix = device.plan(Sort{.type = u32});
+  const auto merge = device.plan(Sort{.type = u32, .compare = "a < b"});
+  for (const std::size_t size : {1'000'000U, 10'000'000U}) {
+    std::vector<std::uint32_t> in(size);
+    std::ranges::generate(in, std::mt19937(std::random_device{}()));
+    std::array<std::vector<std::uint32_t>, 4> sorted;
+    const auto rate = [&](std::size_t k,
+                          const std::function<void(std::span<std::uint32_t>)>& sort) {
+      return [&, k, sort] {
+        sorted.at(k) = in;
+        return static_cast<double>(size) / seconds_of([&] { sort(sorted.at(k)); }) / 1e6;
+      };
+    };
+    const std::vector<double> rates =
+        medians(5, {rate(0, [&](auto keys) { radix.run({.in = keys, .out = keys}); }),
+                    rate(1, [&](auto keys) { merge.run({.in = keys, .out = keys}); }),
+                    rate(2, [](auto keys) { parallel_sort(keys, true); }),
+                    rate(3, [](auto keys) { parallel_sort(keys, false); })});
+    if (sorted[0] != sorted[2] || sorted[1] != sorted[2]) {
+      detail::fail(ErrorCode::device_failed, "a sort differs from its peer's");
+    }
+    for (const std::size_t k : {0U, 1U}) {
+      const std::string measure = fmt::format("cpu, u32 sort{}, {} M items",
+                                              k == 0 ? "" : " with compare", size / 1'000'000);
+      report.rows.push_back({measure, "M items/s", rates[k], "std::stable_sort, par", rates[2]});
+      report.rows.push_back({measure, "M items/s", rates[k], "std::sort, par", rates[3]});
+    }
+  }
+}
+
 std::string processor_name() {
   const std::string processors = detail::read_file("/proc/cpuinfo");
   for (const std::string_view line : detail::split(processors, '\n')) {
@@ -76,6 +108,7 @@ void measure_cpu(Report& report) {
   }
   measure_type<std::uint32_t>(report, device);
   measure_type<float>(report, device);
+  measure_sorts(report, device);
   report.context.push_back(fmt::format("cpu: {}, {}, {} threads; peers built by GCC {}",
                                        processor_name(), device.target().name(),
                                        tbb::info::default_concurrency(), __VERSION__));

@@ -30,6 +30,16 @@ void StandardAlgorithms<T, OpenMpSimd>::serial_scan(std::span<const T> in, std::
   std::inclusive_scan(in.begin(), in.end(), out.begin());
 }
 
+#if !PRIMJIT_OPENMP_SIMD
+void parallel_sort(std::span<std::uint32_t> keys, bool stable) {
+  if (stable) {
+    std::stable_sort(std::execution::par, keys.begin(), keys.end());
+  } else {
+    std::sort(std::execution::par, keys.begin(), keys.end());
+  }
+}
+#endif
+
 template struct StandardAlgorithms<float, PRIMJIT_OPENMP_SIMD>;
 template struct StandardAlgorithms<std::uint32_t, PRIMJIT_OPENMP_SIMD>;
 

@@ -1,6 +1,7 @@
 // The standard library's algorithms, for `float` and `std::uint32_t`.
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 namespace primjit::bench {
@@ -17,5 +18,9 @@ struct __attribute__((visibility("default"))) StandardAlgorithms {
 
   static void serial_scan(std::span<const T> in, std::span<T> out);
 };
+
+/// `std::stable_sort` or `std::sort`, with `std::execution::par`.
+__attribute__((visibility("default"))) void parallel_sort(std::span<std::uint32_t> keys,
+                                                          bool stable);
 
 }  // namespace primjit::bench
