@@ -79,7 +79,7 @@ std::int64_t Given::length(std::string_view name) const {
 std::int64_t Given::size(std::string_view name, std::int64_t if_absent) const {
   const Argument* const argument = find(name);
   if (argument == nullptr) return if_absent;
-  if (argument->kind() != Argument::Kind::value)
+  if (argument->kind() == Argument::Kind::view)
     bad_argument("'{}' takes a number on the host", name);
   std::int64_t number = 0;
   convert(name, *argument, i64, &number);

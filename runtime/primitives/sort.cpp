@@ -21,8 +21,9 @@ using abi::sort_digits;
 using abi::SortStep;
 
 // A tile writes one run per digit, so a large tile makes for long runs and little look-back.
-constexpr std::array<TuningRow, 3> radix_table{{
+constexpr std::array<TuningRow, 4> radix_table{{
     {cuda, 75, 384, 76, 100},
+    {cuda, 80, 384, 104, 100},
     {hip, 9, 512, 60, 64},
     {hip, 10, 256, 76, 64},
 }};
@@ -156,11 +157,13 @@ void check_arguments(const Given& given) {
 /// The largest tile up to the table's for which `bytes(threads, items)` of shared memory exist.
 template <class Bytes>
 Tile fitting_tile(const Spec& spec, const Target& target, const TuningRow& row, Bytes bytes) {
-  const auto widest =
-      static_cast<int>(std::max({spec.type.size(), cargo_bytes(spec), sizeof(int)}));
+  const int key = std::max(static_cast<int>(spec.type.size()), 4);
+  const int cargo = static_cast<int>(cargo_bytes(spec));
+  // These keep a thread near 80 registers, with which two blocks are resident.
+  const int most = cargo == 0 ? 19 : std::min(128 / (key + cargo), 15);
+  const int items = std::max(std::min(row.bytes_per_thread / std::max(key, cargo), most), 1);
   Tile tile{.threads = spec.block_size != 0 ? spec.block_size : row.threads,
-            .items = spec.items_per_thread != 0 ? spec.items_per_thread
-                                                : std::max(row.bytes_per_thread / widest, 1),
+            .items = spec.items_per_thread != 0 ? spec.items_per_thread : items,
             .back_off_ns = row.back_off_ns};
   const std::size_t limit = shared_memory_limit(target);
   const auto fits = [&] { return bytes(tile.threads, tile.items) <= limit; };
@@ -191,10 +194,10 @@ Tile radix_tile(const Spec& spec, const Target& target) {
                std::max(spec.type.size(), cargo_bytes(spec)) +
            static_cast<std::size_t>((2 * warps + 8) * sort_digits + 256);
   });
-  const int block_items = std::min(tile.items, spec.type.size() + cargo_bytes(spec) > 16 ? 4 : 8);
+  // Loops over a thread's items are unrolled, so the lesser kernels keep them short.
   tile.kernels = {{"sort_sweep", tile.threads, tile.items},
-                  {"sort_count", sort_digits, 8},
-                  {"sort_block", std::min(tile.threads, 256), block_items}};
+                  {"sort_count", sort_digits, 4},
+                  {"sort_block", std::min(tile.threads, 384), std::min(tile.items, 4)}};
   return tile;
 }
 

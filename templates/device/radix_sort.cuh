@@ -151,11 +151,14 @@ PJ_INLINE void sort_sweep(const Job& job) {
   const int count = static_cast<int>(lesser<i64>(job.size() - first, capacity));
 
   // Padding repeats the last item, so that no load is conditional.
-  const auto source = [&](int k) { return first + lesser(Deal::position(k), count - 1); };
+  const auto position = [&](int k) {
+    return static_cast<u32>(lesser(Deal::position(k), count - 1));
+  };
+  const auto* const from = pass.keys() + first;
   typename Pass::Key keys[Job::items];
   u32 ranks[Job::items];
 #pragma unroll
-  for (int k = 0; k < Job::items; ++k) keys[k] = pass.keys()[source(k)];
+  for (int k = 0; k < Job::items; ++k) keys[k] = from[position(k)];
   device::rank_keys(pass, ranker, stage, keys, ranks, count, 0);
 
   const auto count_of = [&](int digit) {
@@ -166,9 +169,9 @@ PJ_INLINE void sort_sweep(const Job& job) {
   for (int d = t; d < digits; d += Job::threads) states.post(tile, d, count_of(d));
   // These loads are in flight during the look-back.
   typename Pass::Cargo cargo[Job::items] = {};
-  if (pass.moves_cargo()) {
+  if (Pass::has_cargo && pass.moves_cargo()) {
 #pragma unroll
-    for (int k = 0; k < Job::items; ++k) cargo[k] = pass.cargo(source(k));
+    for (int k = 0; k < Job::items; ++k) cargo[k] = pass.cargo(first + position(k));
   }
 #pragma unroll 1
   for (int d = t; d < digits; d += Job::threads) {
@@ -178,7 +181,7 @@ PJ_INLINE void sort_sweep(const Job& job) {
 
   // Neighbours in the ranked tile mostly have one digit, and so are neighbours in the output.
   u8 ranked_digits[Job::items] = {};
-  constexpr int copies = Pass::has_cargo ? Job::items : lesser(Job::items, 4);
+  constexpr int copies = Pass::has_cargo ? Job::items : lesser(Job::items, 2);
 #pragma unroll copies
   for (int k = 0; k < Job::items; ++k) {
     const int p = t + k * Job::threads;
@@ -188,7 +191,7 @@ PJ_INLINE void sort_sweep(const Job& job) {
     if constexpr (Pass::has_cargo) ranked_digits[k] = static_cast<u8>(digit);
     pass.put_key(shifts[digit] + p, key);
   }
-  if (!pass.moves_cargo()) return;
+  if (!Pass::has_cargo || !pass.moves_cargo()) return;
 
   platform::barrier();
 #pragma unroll

@@ -29,7 +29,8 @@ void describe(const Binary& binary, bool as_json) {
              name_of(binary.origin()), format_bytes(binary.code().size()), binary.compiler());
   for (const KernelInfo& kernel : binary.kernels()) {
     std::vector<std::string> facts;
-    if (binary.block_size() != 0)
+    // The tile is that of the first kernel, which does most of the work.
+    if (binary.block_size() != 0 && &kernel == binary.kernels().data())
       facts.push_back(fmt::format("tile {} x {}", binary.block_size(), binary.items_per_thread()));
     if (kernel.registers != 0) facts.push_back(fmt::format("{} registers", kernel.registers));
     if (kernel.registers != 0 || binary.block_size() == 0)
