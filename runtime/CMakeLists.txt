@@ -20,6 +20,7 @@ primjit_layer(primitives
           primitives/argmin.cpp
           primitives/histogram.cpp
           primitives/reduce.cpp
+          primitives/runs.cpp
           primitives/scan.cpp
           primitives/select.cpp
           primitives/sort.cpp

@@ -14,7 +14,7 @@ primjit_layer(conformance
           selftest/expressions.cpp selftest/folds.cpp selftest/groups.cpp selftest/harness.cpp
           selftest/argmin.cpp selftest/histogram.cpp
           selftest/large.cpp selftest/library.cpp selftest/library_sorts.cpp
-          selftest/select.cpp
+          selftest/runs.cpp selftest/select.cpp
           selftest/semantics.cpp selftest/shapes.cpp selftest/sort.cpp selftest/suite.cpp
   USES primjit_api)
 

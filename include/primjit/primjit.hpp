@@ -6,6 +6,7 @@
 #include "primjit/histogram.hpp"
 #include "primjit/kernel.hpp"
 #include "primjit/reduce.hpp"
+#include "primjit/runs.hpp"
 #include "primjit/runtime.hpp"
 #include "primjit/scan.hpp"
 #include "primjit/select.hpp"

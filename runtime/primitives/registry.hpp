@@ -16,20 +16,26 @@ extern const Primitive argsort_primitive;
 extern const Primitive select_primitive;
 extern const Primitive partition_primitive;
 extern const Primitive unique_primitive;
+extern const Primitive reduce_by_key_primitive;
+extern const Primitive unique_by_key_primitive;
+extern const Primitive run_length_encode_primitive;
 extern const Primitive kernel_primitive;
 
 inline constexpr std::array primitives{
-    &reduce_primitive,     //
-    &scan_primitive,       //
-    &transform_primitive,  //
-    &sort_primitive,       //
-    &argsort_primitive,    //
-    &select_primitive,     //
-    &partition_primitive,  //
-    &unique_primitive,     //
-    &histogram_primitive,  //
-    &argmin_primitive,     //
-    &argmax_primitive,     //
+    &reduce_primitive,             //
+    &scan_primitive,               //
+    &transform_primitive,          //
+    &sort_primitive,               //
+    &argsort_primitive,            //
+    &select_primitive,             //
+    &partition_primitive,          //
+    &unique_primitive,             //
+    &histogram_primitive,          //
+    &argmin_primitive,             //
+    &argmax_primitive,             //
+    &reduce_by_key_primitive,      //
+    &unique_by_key_primitive,      //
+    &run_length_encode_primitive,  //
     &kernel_primitive,
 };
 

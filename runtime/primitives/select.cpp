@@ -3,6 +3,7 @@
 
 #include "runtime/core/targets.hpp"
 #include "runtime/primitives/registry.hpp"
+#include "runtime/primitives/sieve.hpp"
 #include "support/fail.hpp"
 #include "templates/abi/select.cuh"
 
@@ -11,24 +12,9 @@ namespace {
 
 using enum Target::Family;
 
-/// The parts whose sizes `selected` holds.
-int counted_parts(const Spec& spec) { return spec.predicate2.empty() ? 1 : 2; }
-
-template <int Part>
-std::int64_t size_of_part(const Given& given) {
-  return static_cast<const std::int64_t*>(given.view("selected").data())[Part];
-}
-
 std::int64_t size_of_rest(const Given& given) {
   return given.count() - size_of_part<0>(given) - (given.has("out2") ? size_of_part<1>(given) : 0);
 }
-
-constexpr ArgumentInfo selected_sizes{
-    .name = "selected",
-    .role = Role::output,
-    .type = index_type,
-    .length = [](const Given& given) -> std::int64_t { return counted_parts(given.spec()); },
-    .optional = true};
 
 constexpr std::array select_arguments{
     in_argument,
@@ -65,12 +51,6 @@ void require_selection_predicate(const Spec& spec) {
   bad_request("{} needs a 'predicate': C++ in v, such as v > 0", spec.primitive->name);
 }
 
-void validate_unique(const Spec& spec) {
-  // The user's own type may have an `==`.
-  if (!spec.equal.empty() || is_scalar(spec.type) || is_extern(spec.type)) return;
-  bad_request("{} has no ==, so unique needs an 'equal': C++ in a and b", spec.type.name());
-}
-
 bool selects_in_place(const Given& given) {
   for (const Variable& output : given.spec().outputs) {
     for (const Variable& input : given.spec().inputs) {
@@ -93,17 +73,6 @@ void check_unique(const Given& given) {
   }
 }
 
-// As for scan, a tile waits in shared memory during look-back. From sm_90 on it is large enough
-// that 8-byte items take no more scratch than with CUB's tiles.
-constexpr std::array<TuningRow, 6> select_table{{
-    {cuda, 75, 256, 48, 200},
-    {cuda, 80, 256, 80, 200},
-    {cuda, 86, 256, 48, 200},
-    {cuda, 90, 288, 112, 250},
-    {hip, 9, 256, 48, 64},
-    {hip, 10, 256, 80, 64},
-}};
-
 // A partition holds on to every item and its slot, so a longer run would cost resident blocks.
 constexpr std::array<TuningRow, 6> partition_table{{
     {cuda, 75, 256, 48, 200},
@@ -114,29 +83,13 @@ constexpr std::array<TuningRow, 6> partition_table{{
     {hip, 10, 256, 80, 64},
 }};
 
-/// The stage, and `Sieve::Scratch` with a prefix, a ticket and padding.
-std::size_t sieve_bytes(const Spec& spec, const Target& target, const Tile& tile) {
-  const int warps = (tile.threads + target.warp_size() - 1) / target.warp_size();
-  const int words = (tile.items / tile.chunk_items * counted_parts(spec) + 1) / 2;
-  const auto staged = static_cast<std::size_t>(tile.items > 1 ? tile.capacity() : 0);
-  return staged * spec.type.size() + static_cast<std::size_t>(warps * words * 4 + 96);
+std::size_t selection_stage_bytes(const Spec& spec, const Tile& tile, int /*warps*/) {
+  return static_cast<std::size_t>(tile.items > 1 ? tile.capacity() : 0) * spec.type.size();
 }
 
 Tile tune_select(const Spec& spec, const Target& target) {
-  if (target.family() == cpu) return cpu_tile(spec, 32768);
-  Tile tile = staged_tile(spec, target, spec.primitive->tables[0]);
-  const std::size_t limit = shared_memory_limit(target);
-  while (sieve_bytes(spec, target, tile) > limit) {
-    if (spec.items_per_thread != 0) {
-      bad_request(
-          "a block_size of {} with {} items_per_thread of {} needs {} bytes of shared memory, and "
-          "the limit on {} is {}",
-          tile.threads, tile.items, spec.type.name(), sieve_bytes(spec, target, tile),
-          target.name(), limit);
-    }
-    tile.items -= tile.chunk_items;
-  }
-  return tile;
+  return target.family() == cpu ? cpu_tile(spec, 32768)
+                                : sieve_tile(spec, target, selection_stage_bytes);
 }
 
 Tile tune_partition(const Spec& spec, const Target& target) {
@@ -192,6 +145,32 @@ constexpr StepInfo select_step{"SelectStep", sizeof(abi::SelectStep)};
 
 }  // namespace
 
+void require_equality(const Spec& spec) {
+  // The user's own type may have an `==`.
+  if (!spec.equal.empty() || is_scalar(spec.key_type) || is_extern(spec.key_type)) return;
+  bad_request("{} has no ==, so {} needs an 'equal': C++ in a and b", spec.key_type.name(),
+              spec.primitive->name);
+}
+
+Tile sieve_tile(const Spec& spec, const Target& target, SharedBytes others) {
+  Tile tile = staged_tile(spec, target, spec.primitive->tables[0]);
+  const int warps = (tile.threads + target.warp_size() - 1) / target.warp_size();
+  const std::size_t limit = shared_memory_limit(target);
+  for (;; tile.items -= tile.chunk_items) {
+    // `Sieve::Scratch`, and a prefix, a ticket and padding.
+    const int words = (tile.items / tile.chunk_items * counted_parts(spec) + 1) / 2;
+    const std::size_t needed =
+        others(spec, tile, warps) + static_cast<std::size_t>(warps * words * 4 + 96);
+    if (needed <= limit) return tile;
+    if (spec.items_per_thread != 0 || tile.items == tile.chunk_items) {
+      bad_request(
+          "a block_size of {} with {} items_per_thread of {} needs {} bytes of shared memory, and "
+          "the limit on {} is {}",
+          tile.threads, tile.items, spec.type.name(), needed, target.name(), limit);
+    }
+  }
+}
+
 constinit const Primitive select_primitive{.name = Select::primitive,
                                            .fields = fields_of<Select>,
                                            .arguments = select_arguments,
@@ -218,7 +197,7 @@ constinit const Primitive unique_primitive{.name = Unique::primitive,
                                            .fields = fields_of<Unique>,
                                            .arguments = select_arguments,
                                            .step = select_step,
-                                           .validate = validate_unique,
+                                           .validate = require_equality,
                                            .check = check_unique,
                                            .tables = {select_table},
                                            .tune = tune_select,

@@ -2,7 +2,7 @@
 // takes the counts from the tile before it, hands on its own, and copies each buffer out.
 #pragma once
 
-#include <primjit/cpu/range.cuh>
+#include <primjit/cpu/relay.cuh>
 #include <primjit/cpu/store.cuh>
 #include <primjit/job/parts.cuh>
 
@@ -21,42 +21,25 @@ struct Part {
   }
 };
 
-/// Calls `visit(i)` for each index from `i` to `end`.
-template <class Job, class Visit>
-PJ_INLINE void walk(const Job& job, i64 i, i64 end, Visit visit) {
-  constexpr int batch = 32;
-  for (; i + batch <= end; i += batch) {
-    cpu::read_ahead<batch>(job, i);
-#pragma unroll 8
-    for (int k = 0; k < batch; ++k) visit(i + k);
-  }
-#pragma unroll 1
-  for (; i < end; ++i) visit(i);
-}
-
 template <Sift S, class Job>
 PJ_INLINE void sift(const Job& job) {
   using Value = typename Job::Value;
   constexpr int parts = counted_parts<Job>;
   using Sizes = Counts<parts>;
-  const TileStates<Sizes> states(job.launch.scratch);
-  const bool alone = job.launch.scratch == nullptr;
-
-  // With tickets, a tile only waits for tiles that are running.
-  const i64 turn = alone ? 0 : states.take_ticket();
-  const i64 first = turn * Job::items;
-  if (first >= job.size()) {
-    if (turn == 0) primjit::store_selected(job, Sizes{});
+  const Relay<Sizes> relay(job);
+  if (relay.count == 0) {
+    if (relay.last) primjit::store_selected(job, Sizes{});
     return;
   }
-  const i64 end = lesser(first + Job::items, job.size());
+  const i64 first = relay.first;
+  const i64 end = first + relay.count;
 
   Part<Value, Job::items> local[S == Sift::partition ? parts + 1 : 1];
   Sizes own{};
   if constexpr (S == Sift::unique) {
-    Value previous = job.load(turn > 0 ? first - 1 : 0);
-    if (turn == 0) local[0].offer(own.of[0], previous, true);
-    cpu::walk(job, turn > 0 ? first : 1, end, [&](i64 i) {
+    Value previous = job.load(first > 0 ? first - 1 : 0);
+    if (first == 0) local[0].offer(own.of[0], previous, true);
+    cpu::walk(job, first > 0 ? first : 1, end, [&](i64 i) {
       const Value item = job.load(i);
       local[0].offer(own.of[0], item, !job.equal(previous, item));
       previous = item;
@@ -76,19 +59,14 @@ PJ_INLINE void sift(const Job& job) {
     });
   }
 
-  const Sizes before = turn > 0 ? states.await(turn - 1) : Sizes{};
   // In place, a tile overwrites its predecessors' items. Their posts say that they have read them.
-  if (job.step().in_place) platform::fence<platform::Scope::device>();
-  if (!alone) states.post(turn, TileStatus::prefix, before + own);
-  if (end == job.size()) primjit::store_selected(job, before + own);
+  const Sizes before = relay.trade(own, [](auto a, auto b) { return a + b; }, job.step().in_place);
+  if (relay.last) primjit::store_selected(job, before + own);
 
-  const int count = static_cast<int>(end - first);
-  primjit::write_parts<S>(job, first, count, before, own, [&](const PartRun<Value>& run) {
+  primjit::write_parts<S>(job, first, relay.count, before, own, [&](const PartRun<Value>& run) {
     const auto item = [&](i64 i) { return local[run.part].item[i - run.to]; };
     if (run.array == nullptr) return cpu::store_run(job, run.to, run.to + run.size, item);
-    i64 i = run.to;
-    if (cpu::outgrows_caches<Value>(job.size())) i = cpu::stream(run.array, i, i + run.size, item);
-    for (; i < run.to + run.size; ++i) run.array[i] = item(i);
+    cpu::write_run(Array<Value>{run.array, job.size()}, run.to, run.to + run.size, item);
   });
 }
 

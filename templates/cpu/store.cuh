@@ -34,6 +34,13 @@ PJ_INLINE bool outgrows_caches(i64 items) {
   return items >= (i64{32} << 20) / i64{sizeof(Output)};
 }
 
+/// Writes `result(i)` to an array of the primitive's own, for each index from `begin` to `end`.
+template <class T, class Result>
+PJ_INLINE void write_run(const Array<T>& array, i64 begin, i64 end, Result result) {
+  if (cpu::outgrows_caches<T>(array.size)) begin = cpu::stream(array.data, begin, end, result);
+  for (i64 i = begin; i < end; ++i) array[i] = result(i);
+}
+
 /// Stores `result(i)` for each index from `begin` to `end`.
 template <class Job, class Result>
 PJ_INLINE void store_run(const Job& job, i64 begin, i64 end, Result result) {

@@ -2,23 +2,10 @@
 // shared memory, where it waits for its predecessors, so that each part leaves in coalesced stores.
 #pragma once
 
-#include <primjit/device/look_back.cuh>
+#include <primjit/device/relay.cuh>
 #include <primjit/device/sieve.cuh>
 
 namespace primjit::device {
-
-/// The sum of the parts' sizes, as a job for `LookBack`.
-template <class Job>
-struct Tally {
-  using Value = Counts<counted_parts<Job>>;
-  static constexpr int threads = Job::threads;
-  static constexpr int back_off_ns = Job::back_off_ns;
-  static constexpr bool reproducible = false;
-
-  const abi::Launch& launch;
-
-  PJ_INLINE Value op(const Value& a, const Value& b) const { return a + b; }
-};
 
 template <Sift S, class Job>
 PJ_INLINE void sift(const Job& job) {
@@ -29,27 +16,16 @@ PJ_INLINE void sift(const Job& job) {
   constexpr bool staged = Job::items > 1;
   PJ_SHARED detail::Slots<Choose<staged, Value, u8>, staged ? Tile::capacity : 1> stage;
   PJ_SHARED typename Tile::Scratch counters;
-  PJ_SHARED Sizes tile_prefix;
-  PJ_SHARED i64 ticket;
-
-  const int t = platform::thread_index();
-  const TileStates<Sizes> states(job.launch.scratch);
-  const bool alone = job.launch.scratch == nullptr;
-
-  // Hardware may start blocks in any order. With tickets, a tile only waits for running blocks.
-  if (t == 0) ticket = alone ? 0 : states.take_ticket();
-  platform::barrier();
-  const i64 turn = ticket;
-  const i64 first = turn * Tile::capacity;
-  if (first >= job.size()) {
-    if (turn == 0 && t == 0) primjit::store_selected(job, Sizes{});
+  PJ_SHARED RelayStorage<Sizes> baton;
+  const Relay relay(baton, job, [](const Sizes& a, const Sizes& b) { return a + b; });
+  if (relay.count == 0) {
+    if (relay.reports()) primjit::store_selected(job, Sizes{});
     return;
   }
-  const int count = static_cast<int>(lesser<i64>(job.size() - first, Tile::capacity));
 
-  const Tile tile(job, first, count);
+  const Tile tile(job, relay.first, relay.count);
   [[maybe_unused]] int only_slot = -1;
-  const Sizes own = tile.rank(counters, [&](int slot, [[maybe_unused]] const Value& item) {
+  const Sizes own = tile.rank(counters, [&](int slot, [[maybe_unused]] const Value& item, int) {
     if constexpr (staged) {
       stage[slot] = item;
     } else {
@@ -58,39 +34,26 @@ PJ_INLINE void sift(const Job& job) {
   });
 
   // In place, a tile overwrites its predecessors' items. Their posts say that they have read them.
-  const bool in_place = S != Sift::partition && job.step().in_place;
-  if (t < platform::warp_size) {
-    Sizes prefix{};
-    if (turn > 0) {
-      const Tally<Job> tally{job.launch};
-      prefix = LookBack<Tally<Job>>(tally).resolve(turn, own, in_place);
-    } else if (t == 0 && !alone) {
-      if (in_place) platform::fence<platform::Scope::device>();
-      states.post(0, TileStatus::prefix, own);
-    }
-    if (t == 0) {
-      tile_prefix = prefix;
-      if (first + count == job.size()) primjit::store_selected(job, prefix + own);
-    }
-  }
-  platform::barrier();
+  const Sizes before = relay.trade(own, S != Sift::partition && job.step().in_place);
+  if (relay.reports()) primjit::store_selected(job, before + own);
 
-  const Sizes before = tile_prefix;
-  primjit::write_parts<S>(job, first, count, before, own, [&](const PartRun<Value>& run) {
-    const auto put = [&](int p, const Value& item) {
-      if (run.array != nullptr) {
-        run.array[run.to + p] = item;
-      } else {
-        job.store(run.to + p, item);
-      }
-    };
-    if constexpr (staged) {
+  primjit::write_parts<S>(
+      job, relay.first, relay.count, before, own, [&](const PartRun<Value>& run) {
+        const auto put = [&](int p, const Value& item) {
+          if (run.array != nullptr) {
+            run.array[run.to + p] = item;
+          } else {
+            job.store(run.to + p, item);
+          }
+        };
+        if constexpr (staged) {
 #pragma unroll 1
-      for (int p = t; p < run.size; p += Job::threads) put(p, stage[run.slot + p]);
-    } else if (const int p = only_slot - run.slot; p >= 0 && p < run.size) {
-      put(p, tile.first_item());
-    }
-  });
+          for (int p = platform::thread_index(); p < run.size; p += Job::threads)
+            put(p, stage[run.slot + p]);
+        } else if (const int p = only_slot - run.slot; p >= 0 && p < run.size) {
+          put(p, tile.first_item());
+        }
+      });
 }
 
 template <class Job>

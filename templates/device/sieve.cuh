@@ -44,26 +44,25 @@ class Sieve {
     } else {
       job.template read_clamped<Deal>(rows, first, count);
     }
-    const int left = count - Deal::start();
 #pragma unroll
     for (int k = 0; k < items; ++k) {
       const i64 i = first + lesser(Deal::start() + Deal::offset(k), count - 1);
-      const bool valid = Deal::offset(k) < left;
       item_[k] = job.load(rows, k, i);
       if constexpr (S != Sift::unique) {
         const bool taken = job.predicate(rows, k, i, item_[k]);
-        set_flag(0, k, valid && taken);
+        set_flag(0, k, taken);
         if constexpr (parts == 2) {
-          set_flag(1, k, !taken && job.template predicate<2>(rows, k, i, item_[k]) && valid);
+          set_flag(1, k, !taken && job.template predicate<2>(rows, k, i, item_[k]));
         }
       } else if (k % width != 0) {
-        set_flag(0, k, !job.equal(item_[k - 1], item_[k]) && valid);
+        set_flag(0, k, !job.equal(item_[k - 1], item_[k]));
       } else {
         // The item before a chunk is in a line that a neighbour has just brought into the cache.
         const bool repeats = job.equal(job.load(i > 0 ? i - 1 : 0), item_[k]);
-        set_flag(0, k, valid && (i == 0 || !repeats));
+        set_flag(0, k, i == 0 || !repeats);
       }
     }
+    if (count < capacity) clear_flags_past(count);
   }
 
   /// How many of the calling thread's items are in `part`.
@@ -74,8 +73,9 @@ class Sieve {
     return count;
   }
 
-  /// Calls `place(slot, item)` for each item that is kept, with its place in the tile once that is
-  /// in order of parts, and returns their sizes. All threads call it, and pass one barrier.
+  /// Calls `place(slot, item, position)` for each item that is kept, with its places in the tile
+  /// after and before it is put in order of parts, and returns their sizes. All threads call it,
+  /// and pass one barrier.
   template <class Place>
   PJ_INLINE Counts<parts> rank(Scratch& scratch, Place place) const {
     const Counters own = count_rounds();
@@ -111,14 +111,15 @@ class Sieve {
       }
 #pragma unroll
       for (int k = r * width; k < (r + 1) * width; ++k) {
+        const int position = Deal::start() + Deal::offset(k);
+        // Each slot follows from the flags alone, so the items do not wait for each other.
+        const auto ahead = [&](int part) { return count_flags(part, r * width, k - r * width); };
         if constexpr (S == Sift::partition) {
-          const bool second = parts == 2 && flag(parts - 1, k);
-          place(flag(0, k) ? next[0] : second ? next[1] : next[parts], item_[k]);
-          next[0] += flag(0, k);
-          next[1] += second;
-          next[parts] += !flag(0, k) && !second;
+          int slot = next[parts] + k - r * width - ahead(0);
+          if constexpr (parts == 2) slot = flag(1, k) ? next[1] + ahead(1) : slot - ahead(1);
+          place(flag(0, k) ? next[0] + ahead(0) : slot, item_[k], position);
         } else if (flag(0, k)) {
-          place(next[0]++, item_[k]);
+          place(next[0] + ahead(0), item_[k], position);
         }
       }
     }
@@ -131,14 +132,33 @@ class Sieve {
   PJ_INLINE bool flag(int part, int k) const { return (flags_[part][k / 32] >> k % 32 & 1) != 0; }
   PJ_INLINE void set_flag(int part, int k, bool on) { flags_[part][k / 32] |= u32{on} << k % 32; }
 
+  /// Of `size` items from item `k` on, all of one chunk.
+  PJ_INLINE int count_flags(int part, int k, int size) const {
+    if (size == 0) return 0;
+    return size == 1 ? flag(part, k)
+                     : platform::count_bits(flags_[part][k / 32] & ((1U << size) - 1) << k % 32);
+  }
+
+  /// The thread's items that lie within the tile are its first ones.
+  PJ_INLINE void clear_flags_past(int count) {
+    const u32 left = count - lesser(Deal::start(), count);
+    const int valid = left / Deal::stride * width + lesser<u32>(left % Deal::stride, width);
+#pragma unroll
+    for (int w = 0; w < divide_up(items, 32); ++w) {
+      const int bits = valid - lesser(32 * w, valid);
+#pragma unroll
+      for (int part = 0; part < parts; ++part)
+        flags_[part][w] &= bits < 32 ? (1U << bits) - 1 : ~0U;
+    }
+  }
+
   PJ_INLINE Counters count_rounds() const {
     Counters counters{};
 #pragma unroll
     for (int r = 0; r < Deal::rounds; ++r) {
-      const u32 chunk = ((1U << width) - 1) << r * width % 32;
 #pragma unroll
       for (int part = 0; part < parts; ++part) {
-        counters.add(r, part, platform::count_bits(flags_[part][r * width / 32] & chunk));
+        counters.add(r, part, count_flags(part, r * width, width));
       }
     }
     return counters;

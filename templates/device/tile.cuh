@@ -100,6 +100,28 @@ class Tile {
     }
   }
 
+  /// Calls `visit(is_first, item)` along the calling thread's run, if `staged`. A long `visit`
+  /// compiles much faster if the chunks are not `Unrolled`.
+  template <bool Writes, bool Unrolled = true, class Visit>
+  PJ_INLINE void walk(Visit visit) const {
+    const int begin = platform::thread_index() * items;
+    Value* const run = slot_ + begin;
+    if (begin + items <= count_) {
+      constexpr int copies = Unrolled ? items / step : 1;
+#pragma unroll copies
+      for (int s = 0; s < items; s += step) {
+        Step chunk;
+        chunk.template read<true>(run + s);
+#pragma unroll
+        for (int k = 0; k < step; ++k) visit(s + k == 0, chunk.item[k]);
+        if constexpr (Writes) chunk.write(run + s);
+      }
+    } else {
+#pragma unroll 1
+      for (int k = 0; begin + k < count_; ++k) visit(k == 0, run[k]);
+    }
+  }
+
  private:
   static constexpr int width = Job::chunk_items;
   using Chunk = detail::Chunk<Value, width>;
@@ -122,26 +144,6 @@ class Tile {
   PJ_INLINE Value* chunk_slot(int k) const {
     const int position = Striped<Job>::Deal::start() + Striped<Job>::Deal::offset(k);
     return slot_ + (Job::reverse ? capacity - width - position : position);
-  }
-
-  /// Calls `visit(is_first, item)` along the calling thread's run.
-  template <bool Writes, class Visit>
-  PJ_INLINE void walk(Visit visit) const {
-    const int begin = platform::thread_index() * items;
-    Value* const run = slot_ + begin;
-    if (begin + items <= count_) {
-#pragma unroll
-      for (int s = 0; s < items; s += step) {
-        Step chunk;
-        chunk.template read<true>(run + s);
-#pragma unroll
-        for (int k = 0; k < step; ++k) visit(s + k == 0, chunk.item[k]);
-        if constexpr (Writes) chunk.write(run + s);
-      }
-    } else {
-#pragma unroll 1
-      for (int k = 0; begin + k < count_; ++k) visit(k == 0, run[k]);
-    }
   }
 
   Value* slot_;

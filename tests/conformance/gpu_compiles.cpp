@@ -41,13 +41,15 @@ TEST_CASE("library: block kernels do not spill, and have at most 10% more regist
   }
 }
 
-TEST_CASE("select: no kernel spills for 4- and 8-byte types") {
+TEST_CASE("select and runs: no kernel spills for 4- and 8-byte types") {
   const std::vector<std::pair<Request, const char*>> requests{
       {Select{.type = f64, .predicate = "v > 0"}, "sm_75"},
       {Unique{.type = f32}, "sm_90"},
       {Partition{.type = f32, .predicate = "v > 0", .predicate2 = "v < 0"}, "sm_120"},
       {Partition{.type = f64, .predicate = "v > 0"}, "gfx90a"},
       {Unique{.type = u64}, "gfx942"},
+      {ReduceByKey{.type = f64, .key_type = i32}, "sm_90"},
+      {RunLengthEncode{.type = u32}, "gfx942"},
       {Select{.type = f32, .predicate = "v > 0"}, "gfx1100"}};
   for (const auto& [request, target] : requests) {
     if (!can_compile(target)) continue;

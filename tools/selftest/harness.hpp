@@ -28,6 +28,7 @@ void add_histogram(Cases& cases);
 void add_argmin(Cases& cases);
 void add_expressions(Cases& cases);
 void add_shapes(Cases& cases, const Target& target);
+void add_runs(Cases& cases, const Target& target);
 void add_selection(Cases& cases, const Target& target);
 void add_dialect(Cases& cases);
 void add_sorts(Cases& cases, const Target& target);

@@ -1,0 +1,120 @@
+// Unique by key, run-length encoding and reduce by key.
+#include "primjit/runs.hpp"
+
+#include "runtime/primitives/registry.hpp"
+#include "runtime/primitives/sieve.hpp"
+
+namespace primjit::detail {
+namespace {
+
+using enum Target::Family;
+
+constexpr ArgumentInfo result_of_each_run{
+    .name = "out", .role = Role::outputs, .filled = size_of_part<0>};
+
+constexpr std::array run_key_arguments{
+    ArgumentInfo{.name = "keys", .role = Role::input, .type = key_type},
+    in_argument,
+    ArgumentInfo{.name = "keys_out",
+                 .role = Role::output,
+                 .type = key_type,
+                 .optional = true,
+                 .filled = size_of_part<0>},
+    result_of_each_run,
+    selected_sizes,
+    count_argument};
+
+constexpr std::array run_encoding_arguments{in_argument, result_of_each_run,
+                                            ArgumentInfo{.name = "lengths",
+                                                         .role = Role::output,
+                                                         .type = index_type,
+                                                         .optional = true,
+                                                         .filled = size_of_part<0>},
+                                            selected_sizes, count_argument};
+
+// The bytes are those of the keys and the items together.
+constexpr std::array<TuningRow, 6> runs_table{{
+    {cuda, 75, 256, 96, 200},
+    {cuda, 80, 256, 160, 200},
+    {cuda, 86, 256, 96, 200},
+    {cuda, 90, 256, 160, 250},
+    {hip, 9, 256, 96, 64},
+    {hip, 10, 256, 96, 64},
+}};
+
+/// As `sizeof(Carry<i64, Value>)`.
+std::size_t run_carry_bytes(Type type) {
+  const std::size_t alignment = std::max<std::size_t>(type.alignment(), 8);
+  return alignment + align_up(type.size(), alignment);
+}
+
+std::size_t run_shared_bytes(const Spec& spec, const Tile& tile, int warps) {
+  const auto capacity = static_cast<std::size_t>(tile.capacity());
+  const std::size_t heads = 2 * capacity + 16;
+  if (!spec.primitive->folds) return heads;
+  return heads + (tile.items > 1 ? capacity : 1) * spec.type.size() +
+         static_cast<std::size_t>(warps + 1) * run_carry_bytes(spec.type);
+}
+
+Tile tune_runs(const Spec& spec, const Target& target) {
+  if (target.family() == cpu) {
+    const std::size_t item_bytes = spec.type.size() + spec.key_type.size();
+    return {.items = static_cast<int>(std::min<std::size_t>(65536 / item_bytes, 8192))};
+  }
+  // The keys take registers and wide loads as an input does.
+  Spec with_keys = spec;
+  if (spec.primitive == &unique_by_key_primitive) {
+    // Its items are no part of a tile.
+    with_keys.type = spec.key_type;
+    with_keys.inputs.clear();
+    with_keys.outputs.clear();
+  }
+  with_keys.inputs.push_back({"keys", spec.key_type});
+  return sieve_tile(with_keys, target, run_shared_bytes);
+}
+
+/// The ticket, and a slot per tile as `SlotFormat` has it.
+Piece take_run_states(Carver& carver, const Spec& spec, std::int64_t tiles) {
+  std::int64_t words = spec.primitive == &unique_by_key_primitive ? 1 : 2;
+  if (spec.primitive->folds && spec.type.size() > 8) {
+    words = static_cast<std::int64_t>(run_carry_bytes(spec.type) / 4);
+  }
+  return carver.take(tiles > 1 ? 1 + tiles * words : 0, sizeof(std::uint64_t),
+                     alignof(std::uint64_t));
+}
+
+void runs_scratch(Carver& carver, const Spec& spec, const Tile& tile, Extent extent) {
+  take_run_states(carver, spec, tile.tiles_for(static_cast<std::int64_t>(extent.count)));
+}
+
+void launch_runs(Launcher& launcher, const Tile& tile, const Given& given) {
+  // An empty input takes a block too, which writes `selected`.
+  const std::int64_t tiles = std::max<std::int64_t>(tile.tiles_for(given.count()), 1);
+  if (tiles > 1) launcher.use_tile_states(take_run_states(launcher.scratch(), given.spec(), tiles));
+  launcher.launch_in_turns(tiles);
+}
+
+template <class R>
+constexpr Primitive primitive_over_runs(std::span<const ArgumentInfo> arguments,
+                                        std::span<const TuningRow> table) {
+  return {.name = R::primitive,
+          .templates = "runs",
+          .fields = fields_of<R>,
+          .arguments = arguments,
+          .folds = requires {&R::op;
+}
+, .validate = require_equality, .tables = {table}, .tune = tune_runs, .scratch = runs_scratch,
+    .run = launch_runs
+};  // namespace
+}  // namespace primjit::detail
+
+}  // namespace
+
+constinit const Primitive reduce_by_key_primitive =
+    primitive_over_runs<ReduceByKey>(run_key_arguments, runs_table);
+constinit const Primitive unique_by_key_primitive =
+    primitive_over_runs<UniqueByKey>(run_key_arguments, select_table);
+constinit const Primitive run_length_encode_primitive =
+    primitive_over_runs<RunLengthEncode>(run_encoding_arguments, runs_table);
+
+}  // namespace primjit::detail
