@@ -8,6 +8,7 @@
 #include "support/posix.hpp"
 #include "tools/bench/bench.hpp"
 #include "tools/bench/block_kernels.hpp"
+#include "tools/bench/cub_selects.hpp"
 #include "tools/bench/cub_sorts.hpp"
 
 namespace primjit::bench {
@@ -48,7 +49,11 @@ template __global__ void cub::detail::scan::DeviceScanKernel<
     float*, float*, States, int, Plus, cub::NullType, Count);
 )cuda";
 
-const char* cub_source(const std::string& primitive) {
+std::string cub_source(const std::string& primitive) {
+  if (primitive == "select" || primitive == "partition" || primitive == "unique") {
+    return cub_selection(primitive);
+  }
+  if (primitive == "reduce_by_key") return cub_reduce_by_key;
   if (primitive == "sort") return cub_radix_sort;
   if (primitive == "merge sort") return cub_merge_sort;
   return primitive == "reduce" ? cub_reduce : cub_scan;
@@ -68,6 +73,8 @@ std::optional<Recipe> cub_recipe(Engine& engine, const std::string& source) {
 }
 
 Request request_for(const std::string& primitive) {
+  if (primitive == "select") return Select{.type = f32, .predicate = "v > 0"};
+  if (primitive == "partition") return Partition{.type = f32, .predicate = "v > 0"};
   if (primitive == "merge sort") return Sort{.type = f32, .compare = "a < b"};
   return Request::from_json(fmt::format(R"({{"primitive":"{}","type":"f32"}})", primitive));
 }
@@ -158,7 +165,8 @@ void compile_cub_here(const std::string& primitive) {
 
 void measure_compiles(Report& report) {
   Engine engine({.use_store = false, .max_workers = 1});
-  for (const std::string primitive : {"reduce", "scan", "sort", "merge sort"}) {
+  for (const std::string primitive :
+       {"reduce", "scan", "sort", "merge sort", "select", "partition", "unique", "reduce_by_key"}) {
     if (const std::optional<Recipe> cub = cub_recipe(engine, cub_source(primitive))) {
       against_cub(report, engine, primitive, *cub);
     } else {

@@ -2,6 +2,7 @@
 #include <oneapi/tbb/info.h>
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 
 #include "primjit/primjit.hpp"
@@ -89,6 +90,72 @@ void measure_sorts(Report& report, const Device& device) {
   }
 }
 
+/// Half of the items are kept, at random, and then one in 64, where a branch is well predicted.
+void measure_selections(Report& report, const Device& device) {
+  using Peer = StandardSelections;
+  using Items = std::vector<std::uint32_t>;
+  const auto select = device.plan(Select{.type = u32, .predicate = "v % 2 != 0"});
+  const auto partition = device.plan(Partition{.type = u32, .predicate = "v % 2 != 0"});
+  const auto unique = device.plan(Unique{.type = u32});
+  const auto encode = device.plan(RunLengthEncode{.type = u32});
+  const auto unique_by_key = device.plan(UniqueByKey{.type = u32});
+  const auto reduce_by_key = device.plan(ReduceByKey{.type = u32});
+  constexpr std::size_t size = count / 2;
+  Items in(size);
+  Items ours(size);
+  Items theirs(size);
+  Items others(size);
+  std::vector<std::int64_t> lengths(size);
+  std::vector<std::int64_t> kept(1);
+  for (const unsigned one_in : {2U, 64U}) {
+    // An item is odd where a run starts.
+    std::mt19937 random(std::random_device{}());
+    std::ranges::generate(in, [&] { return random() % one_in == 0 ? 1U : 0U; });
+    Items keys(size);
+    std::partial_sum(in.begin(), in.end(), keys.begin());
+    for (std::size_t k = 0; k < size; ++k) in[k] += 2 * keys[k];
+
+    const auto compare = [&](const char* name, const std::function<void()>& run, const char* peer,
+                             const std::function<std::int64_t()>& run_peer) {
+      std::int64_t expected = 0;
+      const std::vector<double> rates =
+          medians(5, {[&] { return size / seconds_of(run) / 1e6; },
+                      [&] { return size / seconds_of([&] { expected = run_peer(); }) / 1e6; }});
+      if (kept[0] != expected ||
+          !std::equal(ours.begin(), ours.begin() + expected, theirs.begin())) {
+        detail::fail(ErrorCode::device_failed, "{} differs from its peer's", name);
+      }
+      report.rows.push_back({fmt::format("cpu, u32 {}, 1 in {} of 2^25 items", name, one_in),
+                             "M items/s", rates[0], peer, rates[1]});
+    };
+    const auto split = [&] { return Peer::partition_copy(in, theirs, others); };
+    const auto first_keys = [&] { return Peer::unique_copy(keys, theirs); };
+    compare(
+        "select", [&] { select.run({.in = in, .out = ours, .selected = kept}); },
+        "std::copy_if, par_unseq", [&] { return Peer::copy_if(in, theirs); });
+    compare(
+        "partition", [&] { partition.run({.in = in, .out = ours, .selected = kept}); },
+        "std::partition_copy, par_unseq", split);
+    compare(
+        "partition with rejected",
+        [&] { partition.run({.in = in, .out = ours, .selected = kept, .rejected = others}); },
+        "std::partition_copy, par_unseq", split);
+    compare(
+        "unique", [&] { unique.run({.in = keys, .out = ours, .selected = kept}); },
+        "std::unique_copy, par_unseq", first_keys);
+    // The standard library has nothing like these three, so their peer does a part of the work.
+    constexpr const char* keys_only = "std::unique_copy of the keys alone";
+    compare(
+        "run_length_encode",
+        [&] { encode.run({.in = keys, .out = ours, .lengths = lengths, .selected = kept}); },
+        keys_only, first_keys);
+    const ByKeyArguments pairs{
+        .keys = keys, .in = in, .keys_out = ours, .out = others, .selected = kept};
+    compare("unique_by_key", [&] { unique_by_key.run(pairs); }, keys_only, first_keys);
+    compare("reduce_by_key", [&] { reduce_by_key.run(pairs); }, keys_only, first_keys);
+  }
+}
+
 std::string processor_name() {
   const std::string processors = detail::read_file("/proc/cpuinfo");
   for (const std::string_view line : detail::split(processors, '\n')) {
@@ -109,6 +176,7 @@ void measure_cpu(Report& report) {
   measure_type<std::uint32_t>(report, device);
   measure_type<float>(report, device);
   measure_sorts(report, device);
+  measure_selections(report, device);
   report.context.push_back(fmt::format("cpu: {}, {}, {} threads; peers built by GCC {}",
                                        processor_name(), device.target().name(),
                                        tbb::info::default_concurrency(), __VERSION__));

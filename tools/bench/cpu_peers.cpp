@@ -38,6 +38,22 @@ void parallel_sort(std::span<std::uint32_t> keys, bool stable) {
     std::sort(std::execution::par, keys.begin(), keys.end());
   }
 }
+
+constexpr auto odd = [](std::uint32_t item) { return item % 2 != 0; };
+
+std::int64_t StandardSelections::copy_if(Items in, Room out) {
+  return std::copy_if(par_unseq, in.begin(), in.end(), out.begin(), odd) - out.begin();
+}
+
+std::int64_t StandardSelections::partition_copy(Items in, Room out, Room rejected) {
+  return std::partition_copy(par_unseq, in.begin(), in.end(), out.begin(), rejected.begin(), odd)
+             .first -
+         out.begin();
+}
+
+std::int64_t StandardSelections::unique_copy(Items in, Room out) {
+  return std::unique_copy(par_unseq, in.begin(), in.end(), out.begin()) - out.begin();
+}
 #endif
 
 template struct StandardAlgorithms<float, PRIMJIT_OPENMP_SIMD>;

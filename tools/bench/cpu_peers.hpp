@@ -23,4 +23,15 @@ struct __attribute__((visibility("default"))) StandardAlgorithms {
 __attribute__((visibility("default"))) void parallel_sort(std::span<std::uint32_t> keys,
                                                           bool stable);
 
+/// With `std::execution::par_unseq`; the predicate is "odd". Each returns the size of the first
+/// part.
+struct __attribute__((visibility("default"))) StandardSelections {
+  using Items = std::span<const std::uint32_t>;
+  using Room = std::span<std::uint32_t>;
+
+  static std::int64_t copy_if(Items in, Room out);
+  static std::int64_t partition_copy(Items in, Room out, Room rejected);
+  static std::int64_t unique_copy(Items in, Room out);
+};
+
 }  // namespace primjit::bench

@@ -1,0 +1,62 @@
+// CUB's kernels for selecting from floats and for reducing them by key, at its sm_90 tile shapes.
+// The main ones live among host code that NVRTC cannot compile, so these wrap their agents.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+
+namespace primjit::bench {
+
+/// For `select`, `partition` or `unique`, with 32-bit counts.
+inline std::string cub_selection(const std::string& primitive) {
+  const bool partitions = primitive == "partition";
+  const bool compares = primitive == "unique";
+  return fmt::format(
+      R"cuda(
+#include <cub/agent/agent_select_if.cuh>
+#include <cub/device/dispatch/kernels/scan.cuh>
+struct Positive {{ bool operator()(float item) const {{ return item > 0; }} }};
+struct OneLaunch {{
+  using total_num_items_t = int;
+  int input_offset() const {{ return 0; }}
+  bool is_first_partition() const {{ return true; }}
+  int num_previously_selected() const {{ return 0; }}
+  int num_previously_rejected() const {{ return 0; }}
+  int num_total_items(int count) const {{ return count; }}
+  void update_num_selected(long* to, int count) const {{ *to = count; }}
+}};
+using Shape = cub::AgentSelectIfPolicy<{}, cub::LOAD_DEFAULT, cub::BLOCK_SCAN_WARP_SCANS>;
+using Agent = cub::detail::select::AgentSelectIf<Shape, float*, cub::NullType*, float*, {}, int,
+                                                 OneLaunch, cub::SelectImpl::{}>;
+using States = cub::ScanTileState<int>;
+template __global__ void cub::detail::scan::DeviceCompactInitKernel<States, long*>(States, int, long*);
+__global__ __launch_bounds__(int(Shape::BLOCK_THREADS))
+void sweep(float* in, float* out, long* selected, States states, int count, int tiles) {{
+  __shared__ Agent::TempStorage storage;
+  const OneLaunch launch;
+  Agent(storage, in, nullptr, out, {{}}, {{}}, count, launch).ConsumeRange(tiles, states, selected);
+}}
+)cuda",
+      partitions ? "256, 14, cub::BLOCK_LOAD_DIRECT" : "384, 17, cub::BLOCK_LOAD_WARP_TRANSPOSE",
+      compares ? "cub::NullType, cuda::std::equal_to<>" : "Positive, cub::NullType",
+      partitions ? "Partition" : "Select");
+}
+
+inline constexpr const char* cub_reduce_by_key = R"cuda(
+#include <cub/agent/agent_reduce_by_key.cuh>
+#include <cub/device/dispatch/kernels/scan.cuh>
+using Shape = cub::AgentReduceByKeyPolicy<256, 18, cub::BLOCK_LOAD_WARP_TRANSPOSE, cub::LOAD_DEFAULT,
+                                          cub::BLOCK_SCAN_WARP_SCANS>;
+using Agent = cub::detail::reduce::AgentReduceByKey<Shape, float*, float*, float*, float*, long*,
+                                                    cuda::std::equal_to<>, cuda::std::plus<>, int, float>;
+using States = cub::ReduceByKeyScanTileState<float, int>;
+template __global__ void cub::detail::scan::DeviceCompactInitKernel<States, long*>(States, int, long*);
+__global__ __launch_bounds__(256)
+void sweep(float* keys, float* keys_out, float* in, float* out, long* runs, States states, int count) {
+  __shared__ Agent::TempStorage storage;
+  Agent(storage, keys, keys_out, in, out, runs, {}, {}).ConsumeRange(count, states, 0);
+}
+)cuda";
+
+}  // namespace primjit::bench
