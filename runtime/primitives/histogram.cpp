@@ -114,6 +114,9 @@ abi::IntegerBins integer_bins(Type type, unsigned bins, long double lower, long 
   const auto span = static_cast<Wide>(upper - lower);
   const bool narrow =
       std::max(upper, highest_of(type) + 1) - std::min(lower, lowest_of(type)) <= 0x1p32L;
+  const auto width = static_cast<std::uint64_t>(span / bins);
+  const bool shifts =
+      span % bins == 0 && bins > 1 && std::has_single_bit(width) && (narrow || type.size() == 8);
   const Wide first = bins % span << 64;
   const Wide second = first % span << 64;
   const auto rounded_up = [&](Wide a) { return static_cast<std::uint64_t>((a + span - 1) / span); };
@@ -122,7 +125,8 @@ abi::IntegerBins integer_bins(Type type, unsigned bins, long double lower, long 
           .high = narrow ? rounded_up(first) : static_cast<std::uint64_t>(first / span),
           .low = narrow ? 0 : rounded_up(second),
           .whole = static_cast<unsigned>(bins / span),
-          .narrow = narrow ? 1U : 0U};
+          .narrow = narrow ? 1U : 0U,
+          .shift = shifts ? std::countr_zero(width) : -1};
 }
 
 abi::RealBins real_bins(unsigned bins, double lower, double upper) {

@@ -16,6 +16,8 @@ struct IntegerBins {
   unsigned whole;
   /// Whether distances have only 32 bits, and the ratio no `low`.
   unsigned narrow;
+  /// The logarithm of a bin's width, if a shift can stand for the product; else -1.
+  int shift;
 };
 
 /// Even bins of floats.

@@ -14,13 +14,19 @@ struct Vectorised {
     for (int k = 0; k < N; ++k) [[clang::always_inline]]
       body(k);
   }
+  template <int N, class Body>
+  PJ_INLINE static void run_scalar(Body body) {
+#pragma clang loop vectorize(disable) unroll_count(2)
+    for (int k = 0; k < N; ++k) [[clang::always_inline]]
+      body(k);
+  }
 };
 
 /// Calls `count(slot, k)` for each sample, dropped ones included. `k` runs through 0 to 3.
 template <class Job, class Count>
 PJ_INLINE void for_each_slot(const Job& job, const Bins<Job, Vectorised>& bins, Range range,
                              Count count) {
-  constexpr int batch = 128;
+  constexpr int batch = 64;
   typename Job::Value sample[batch];
   u32 slot[batch];
   for (i64 first = range.begin; first < range.end; first += batch) {

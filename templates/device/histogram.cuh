@@ -17,6 +17,10 @@ struct Unrolled {
 #pragma unroll
     for (int k = 0; k < N; ++k) body(k);
   }
+  template <int N, class Body>
+  PJ_INLINE static void run_scalar(Body body) {
+    run<N>(body);
+  }
 };
 
 /// A block's counts. If the slots are few, each has adjacent copies for the lanes to share out:

@@ -6,8 +6,9 @@
 
 namespace primjit {
 
-/// `Each::run<N>(body)` is a loop in the form that suits the processor. Samples come in batches, so
-/// that the kind of bins is looked at once a batch, and the loops have no branches.
+/// `Each::run<N>(body)` is a loop in the form that suits the processor, and `run_scalar` one for
+/// work that has no vector instructions. Samples come in batches, so that the kind of bins is
+/// looked at once a batch, and the loops have no branches.
 template <class Job, class Each>
 class Bins {
  public:
@@ -79,7 +80,13 @@ class Bins {
   template <int N, class Put>
   PJ_INLINE void scale_integers(const Value* sample, Put put) const {
     const abi::IntegerBins even = step_.integers;
-    if (sizeof(Value) <= 4 && even.narrow != 0) {
+    if (even.shift >= 0) {
+      using Distance = Choose<sizeof(Value) <= 4, u32, u64>;
+      Each::template run<N>([&](int k) {
+        const Distance distance = Distance(sample[k]) - Distance(even.lower);
+        put(k, distance <= Distance(even.last), u32(distance >> even.shift));
+      });
+    } else if (sizeof(Value) <= 4 && even.narrow != 0) {
       Each::template run<N>([&](int k) {
         const u32 distance = u32(sample[k]) - u32(even.lower);
         const u64 part = u64{distance} * (even.high >> 32) + (u64{distance} * u32(even.high) >> 32);
@@ -87,7 +94,7 @@ class Bins {
       });
     } else {
       using Wide = unsigned __int128;
-      Each::template run<N>([&](int k) {
+      Each::template run_scalar<N>([&](int k) {
         const u64 distance = u64(sample[k]) - even.lower;
         const Wide part = Wide{distance} * even.high + (Wide{distance} * even.low >> 64);
         put(k, distance <= even.last, u32(distance) * even.whole + u32(part >> 64));
