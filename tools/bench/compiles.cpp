@@ -8,6 +8,7 @@
 #include "support/posix.hpp"
 #include "tools/bench/bench.hpp"
 #include "tools/bench/block_kernels.hpp"
+#include "tools/bench/cub_counting.hpp"
 #include "tools/bench/cub_selects.hpp"
 #include "tools/bench/cub_sorts.hpp"
 
@@ -56,6 +57,8 @@ std::string cub_source(const std::string& primitive) {
   if (primitive == "reduce_by_key") return cub_reduce_by_key;
   if (primitive == "sort") return cub_radix_sort;
   if (primitive == "merge sort") return cub_merge_sort;
+  if (primitive == "histogram") return cub_histogram;
+  if (primitive == "argmin") return cub_argmin;
   return primitive == "reduce" ? cub_reduce : cub_scan;
 }
 
@@ -165,8 +168,8 @@ void compile_cub_here(const std::string& primitive) {
 
 void measure_compiles(Report& report) {
   Engine engine({.use_store = false, .max_workers = 1});
-  for (const std::string primitive :
-       {"reduce", "scan", "sort", "merge sort", "select", "partition", "unique", "reduce_by_key"}) {
+  for (const std::string primitive : {"reduce", "scan", "sort", "merge sort", "select", "partition",
+                                      "unique", "reduce_by_key", "histogram", "argmin"}) {
     if (const std::optional<Recipe> cub = cub_recipe(engine, cub_source(primitive))) {
       against_cub(report, engine, primitive, *cub);
     } else {

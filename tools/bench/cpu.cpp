@@ -17,6 +17,50 @@ namespace {
 
 constexpr std::size_t count = std::size_t{1} << 26;
 
+/// Random multiples of 2^-24 of the range, on which the peer's histogram is exact too.
+template <class T>
+void measure_counting(Report& report, const Device& device) {
+  using Peer = StandardAlgorithms<T, false>;
+  constexpr T upper = 1 << 24;
+  const Type type = type_of<T>();
+  std::vector<T> in(count);
+  std::minstd_rand random(std::random_device{}());
+  for (T& item : in) item = static_cast<T>(random() % (1 << 24));
+  std::vector<std::int64_t> ours(1);
+  std::vector<std::int64_t> theirs(1);
+  const auto compare = [&](const std::string& name, const char* peer,
+                           const std::function<void()>& our_work,
+                           const std::function<void()>& their_work) {
+    const std::vector<double> seconds =
+        medians(5, {[&] { return seconds_of(our_work); }, [&] { return seconds_of(their_work); }});
+    if (ours != theirs) detail::fail(ErrorCode::device_failed, "{} differs from its peer's", name);
+    report.rows.push_back({fmt::format("cpu, {} {}, 2^26 items", type.name(), name), "M items/s",
+                           count / seconds[0] / 1e6, peer, count / seconds[1] / 1e6});
+  };
+
+  const auto argmin = device.plan(Argmin{.type = type});
+  const auto find = [&] { argmin.run({.in = in, .index = ours}); };
+  compare("argmin", "std::min_element, par_unseq", find,
+          [&] { theirs[0] = static_cast<std::int64_t>(Peer::argmin(in)); });
+  compare("argmin", "the same, -fopenmp-simd", find,
+          [&] { theirs[0] = static_cast<std::int64_t>(StandardAlgorithms<T, true>::argmin(in)); });
+
+  const auto histogram = device.plan(Histogram{.type = type});
+  const auto bin = [&](std::size_t bins, const char* data) {
+    ours.resize(bins);
+    theirs.resize(bins);
+    compare(
+        fmt::format("histogram, {} bins, {}", bins, data), "a loop on each thread",
+        [&] { histogram.run({.in = in, .out = ours, .bins = bins, .lower = 0, .upper = upper}); },
+        [&] { Peer::histogram(in, upper, theirs); });
+  };
+  for (const std::size_t bins : {1U << 8, 1U << 16, 1U << 20}) bin(bins, "uniform");
+  // Not a power of two wide, which for floats the peer would round differently.
+  if (std::is_integral_v<T>) bin(1000, "uniform");
+  std::ranges::fill(in, T{12345});
+  bin(256, "constant");
+}
+
 template <class T>
 void measure_type(Report& report, const Device& device) {
   using Peer = StandardAlgorithms<T, false>;
@@ -173,6 +217,8 @@ void measure_cpu(Report& report) {
     report.skipped.emplace_back("cpu: the peers are built for AVX2, which this processor lacks");
     return;
   }
+  measure_counting<std::uint32_t>(report, device);
+  measure_counting<float>(report, device);
   measure_type<std::uint32_t>(report, device);
   measure_type<float>(report, device);
   measure_sorts(report, device);

@@ -16,6 +16,12 @@ struct __attribute__((visibility("default"))) StandardAlgorithms {
   /// `out = 2 * in + 1`.
   static void transform(std::span<const T> in, std::span<T> out);
 
+  /// `std::min_element`, likewise.
+  static std::size_t argmin(std::span<const T> in);
+  /// Even bins from 0 to `upper`, which for integers is a power of two, so that nothing is divided.
+  /// Each oneTBB thread has 32-bit counters of its own, which are added up at the end.
+  static void histogram(std::span<const T> in, T upper, std::span<std::int64_t> out);
+
   static void serial_scan(std::span<const T> in, std::span<T> out);
 };
 
