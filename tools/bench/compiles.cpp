@@ -18,7 +18,7 @@ namespace {
 using namespace detail;
 namespace fs = std::filesystem;
 
-constexpr int rounds = 5;
+constexpr int rounds = 3;
 
 // The kernels that one call of cub::DeviceReduce or cub::DeviceScan needs for floats, with CUB's
 // sm_90 tile shapes. Its own tuning headers do not compile under NVRTC, and none of it does with

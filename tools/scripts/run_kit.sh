@@ -27,7 +27,7 @@ step doctor 20 "$bin/primjit" doctor
 step selftest 220 "$bin/primjit" selftest --device cuda:0 --large
 step driver-tests 40 "$bin/primjit-cuda-tests" --test-suite=driver
 step bench-gpu 50 "$bin/primjit" bench gpu
-step bench-host 130 "$bin/primjit" bench cache compile
+step bench-host 130 "$bin/primjit" bench cache library
 
 printf '%s\n' "== summary" "${summary[@]}"
 exit $status
