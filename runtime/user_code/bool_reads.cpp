@@ -43,10 +43,6 @@ class BoolReads {
   }
 
  private:
-  bool ends_operand(std::size_t k) const {
-    return is_name(tokens_[k]) || is_number(tokens_[k]) || is_one_of(tokens_[k], ") ]");
-  }
-
   /// Whether token `k` ends an operand, and cannot end a type or a cast.
   bool ends_value(std::size_t k) const {
     if (tokens_[k] == "]") return tokens_[k - 1] != "]" || tokens_[tokens_.partner(k) + 1] != "[";
@@ -73,30 +69,26 @@ class BoolReads {
             leads_operand(tokens_[tokens_.partner(k) - 1]));
   }
 
-  /// Where the chain of names, subscripts and calls starts that has a name at `k`, if that is
-  /// plain.
-  std::optional<std::size_t> start_of_chain(std::size_t k) const {
-    for (int links = 0; links < 64; ++links) {
-      const std::string_view name = tokens_[k];
-      if (!is_name(name) || names_.macros.contains(name) || names_.constants.contains(name)) break;
-      if (!tokens_.is_member(k)) return k;
-      for (k -= 2; is_one_of(tokens_[k], ") ]"); --k) {
-        k = tokens_.partner(k);
-        if (tokens_[k] != "(") continue;
-        if (is_one_of(tokens_[k - 1], ") > >> }")) return std::nullopt;
-        if (!ends_operand(k - 1)) return k;
-      }
-    }
-    return std::nullopt;
+  static bool is_marked(const std::map<std::string, bool, std::less<>>& marks,
+                        std::string_view name) {
+    const auto found = marks.find(name);
+    return found != marks.end() && found->second;
   }
 
-  /// The `bool` that the name at `k` leads to: `s.valid`, `m[i]`, `*m`, `*m++` or `*(m + i)`.
+  /// The `bool` that the name at `k` leads to: `s.valid`, `m[i]`, `(m)[i]`, `*m`, `*m++`,
+  /// `*(m + i)`, or a macro that stands for one of these.
   std::optional<Range> place_at(std::size_t k) const {
-    const bool is_member =
-        names_.bool_members.contains(tokens_[k]) && is_one_of(tokens_[k - 1], ". ->");
-    if (!is_member && !names_.bool_pointers.contains(tokens_[k])) return std::nullopt;
-    const std::optional<std::size_t> start = start_of_chain(k);
-    if (!start) return std::nullopt;
+    const std::string_view name = tokens_[k];
+    if (is_marked(names_.is_place_macro, name) && !tokens_.is_member(k))
+      return Range{k, tokens_[k + 1] == "(" ? tokens_.after(k + 1) : k + 1};
+    const bool is_member = is_one_of(tokens_[k - 1], ". ->") ? names_.bool_members.contains(name)
+                                                             : names_.bare_bools.contains(name);
+    if (!is_member && !names_.bool_pointers.contains(name)) return std::nullopt;
+    if (const std::size_t close = tokens_.partner(k - 1);
+        tokens_[k - 1] == "(" && tokens_[close + 1] == "[" && is_grouping(k - 1) && !is_member)
+      k = close;
+    const std::optional<std::size_t> start = start_of_chain(names_, tokens_, k);
+    if (!start || names_.types.contains(name)) return std::nullopt;
     Range place{*start, k + 1};
     if (!is_member && tokens_[*start - 1] == "(" && is_one_of(tokens_[k + 1], "+ -") &&
         tokens_[*start - 2] == "*") {
@@ -107,7 +99,9 @@ class BoolReads {
     // `s.valid<T>()` calls a template.
     if (tokens_[place.end] == "<" && is_one_of(tokens_[place.end + 2], "> , :: <"))
       return std::nullopt;
-    if (is_member || place.end != bare_end) return place;
+    const bool is_followed = tokens_[place.first - 1] == "*" && !ends_value(place.first - 2) &&
+                             names_.bool_pointers.contains(name);
+    if ((is_member && !is_followed) || place.end != bare_end) return place;
     if (is_one_of(tokens_[place.end], "++ --")) ++place.end;
     // What precedes a star that is binary or in a declaration leads to `Use::unknown`.
     --place.first;
@@ -184,7 +178,9 @@ class BoolReads {
     if (is_one_of(before, "* &") && !ends_value(first - 2) &&
         (before == "&" || !(goes_on || has_member(range))))
       return Use::unknown;
-    if (is_one_of(before, "> >>") && !goes_on && !has_member(range)) return Use::unknown;
+    const bool may_follow_type =
+        is_one_of(before, "> >>") || (before == "&&" && !ends_value(first - 2));
+    if (may_follow_type && !goes_on && !has_member(range)) return Use::unknown;
     // A library's `stream >> flag` writes to its operand.
     if (before == ">>") return Use::read_or_bound;
     if (is_one_of(before, "! ~ not compl")) return Use::read;
@@ -231,7 +227,7 @@ class BoolReads {
     if (type == ")")
       return tokens_[tokens_.partner(k) - 1] == "decltype" ? Use::unknown : operand_of("=");
     if (type == "auto" || names_number(type)) return Use::read;
-    if (is_one_of(type, "& &&") || is_one_of(tokens_[k - 1], "& &&")) return Use::unknown;
+    if (is_one_of(type, "& &&") || is_one_of(tokens_[k - 1], "& &&")) return Use::read_or_bound;
     const bool is_designator = type == "." && is_one_of(tokens_[k - 1], "{ ,");
     const bool is_declared = type == ">" || (is_identifier(type) && !leads_operand(type));
     return is_designator || is_declared ? Use::read_or_bound : operand_of("=");
@@ -245,9 +241,11 @@ class BoolReads {
     if (tokens_[range.first - 1] == ";" && tokens_[range.end] == ";" && head == "for")
       return Use::read;
     if (!is_one_of(tokens_[range.first - 1], "( [ { ,") || is_one_of(tokens_[range.end], "; :") ||
-        open == tokens_.size() || names_.macros.contains(head)) {
+        open == tokens_.size()) {
       return Use::unknown;
     }
+    if (names_.macros.contains(head))
+      return is_marked(names_.is_plain_macro, head) ? Use::read_or_bound : Use::unknown;
     if (tokens_[open] == "[") return is_name(head) || head == "]" ? Use::read : Use::unknown;
     if (tokens_[open] == "{") {
       // Braces with statements or members may hold `bool a[4], b[4], c[4];`.

@@ -2,22 +2,25 @@
 
 #include <fmt/format.h>
 
+#include "runtime/types/types.hpp"
 #include "support/cpp_text.hpp"
 
 namespace primjit::detail {
 namespace {
+
+std::string on_one_line(std::string_view type) {
+  const Tokens words(type);
+  std::string text;
+  for (std::size_t at = 0; at < words.size(); ++at) text.append(words[at]) += ' ';
+  return text;
+}
 
 /// Puts `pj_as<type>() =` before the value that starts at `k`. An assignment takes in all that
 /// follows up to a comma, so the value's end need not be known.
 void convert_value(const Tokens& tokens, std::size_t k, std::string_view type, Insertions& into) {
   const bool is_digits = tokens[k].find_first_not_of("0123456789") == std::string_view::npos;
   if (k >= tokens.size() || tokens[k] == ";" || (is_digits && tokens[k + 1] == ";")) return;
-  // The type may have been written over several lines.
-  const Tokens words(type);
-  std::string text = "pj_as<";
-  for (std::size_t at = 0; at < words.size(); ++at) text.append(words[at]) += ' ';
-  text.back() = '>';
-  into.put_before(k, text + "() = ");
+  into.put_before(k, fmt::format("pj_as<{}>() = ", on_one_line(type)));
 }
 
 /// The same for the result that starts at `k`, which is the last operand of any commas.
@@ -52,6 +55,10 @@ class CastRewriter {
         k = end - 1;
       } else if (tokens_[k] == "*" || tokens_[k + 1] == "[") {
         rewrite_assignment(k);
+      } else if (is_one_of(tokens_[k + 1], "= += -= *= /=")) {
+        rewrite_named_assignment(k);
+      } else if (is_one_of(tokens_[k + 1], "( {")) {
+        rewrite_vector(k);
       }
     }
     return insertions_.apply();
@@ -66,32 +73,84 @@ class CastRewriter {
   std::size_t end_of_type(std::size_t k) const {
     if (tokens_.is_member(k)) return k;
     std::size_t end = tokens_[k] == "std" && tokens_[k + 1] == "::" ? k + 2 : k;
-    if (!is_integer(tokens_[end])) return k;
+    if (!is_integer(tokens_[end])) return names_.placeholders.contains(tokens_[k]) ? k + 1 : k;
     while (is_integer(tokens_[end])) ++end;
     return end;
   }
 
-  /// Converts the operand from `first` up to `end` to the type from `type` up to `type_end`.
-  void convert(std::size_t type, std::size_t type_end, std::size_t first, std::size_t end) {
-    // A pack cannot be expanded after a comma.
-    if (tokens_[end - 1] == "." || tokens_.has_directive(type, first)) return;
-    std::string left = "pj_into<";
-    for (std::size_t k = type; k < type_end; ++k) left.append(tokens_[k]) += ' ';
-    left.back() = '>';
-    insertions_.put_after_comma(left + "()", first, end);
+  /// Whether the tokens are one operand that may be a float. After a comma, `0` is no pointer, and
+  /// braces or the name of an overloaded function are an error.
+  bool may_be_real(std::size_t first, std::size_t end) const {
+    if (is_one_of(tokens_[first], "{ [ & throw") || tokens_.end_of_value(first) < end) return false;
+    for (std::size_t k = first; k < end; ++k) {
+      const std::string_view token = tokens_[k];
+      if (is_number(token)
+              ? token.find_first_of(".eE") != std::string_view::npos && token[1] != 'x'
+              : names_.is_value(tokens_, k) ||
+                    (is_name(token) && tokens_[k + 1] == "(" && !names_.macros.contains(token)))
+        return true;
+    }
+    return false;
   }
 
-  /// The type may be any name, since the comma is overloaded only for an integer.
+  /// Converts the operand from `first` up to `end` to `type`. The type may be any, since the comma
+  /// is overloaded only for an integer.
+  void convert(std::string_view type, std::size_t first, std::size_t end) {
+    // A pack cannot be expanded after a comma.
+    if (tokens_[end - 1] != "." && type.find('#') == std::string_view::npos &&
+        !tokens_.has_directive(first - 2, first) &&
+        (is_integer(type.substr(0, type.find(' '))) || may_be_real(first, end)))
+      insertions_.put_after_comma(fmt::format("pj_into<{}>()", on_one_line(type)), first, end);
+  }
+
   void rewrite_static_cast(std::size_t k) {
     std::size_t end = k + 2;
     while (is_identifier(tokens_[end]) || tokens_[end] == "::") ++end;
     if (tokens_[end] != ">" || tokens_[end + 1] != "(" || tokens_[k + 2] == "void") return;
-    // After a comma, `0` is no pointer, and the name of an overloaded function is an error.
-    const bool is_value = (names_.is_value(tokens_, end + 2) && tokens_[end + 3] != ")") ||
-                          (is_name(tokens_[end + 2]) &&
-                           (tokens_[end + 3] == "(" || names_.is_value(tokens_, end + 2)));
-    if (is_value || end_of_type(k + 2) == end)
-      convert(k + 2, end, end + 2, tokens_.partner(end + 1));
+    convert(tokens_.text(k + 2, end), end + 2, tokens_.partner(end + 1));
+  }
+
+  /// For `make_uchar2(x, y)` and `uchar2{x, y}`.
+  void rewrite_vector(std::size_t k) {
+    const bool is_call = tokens_[k + 1] == "(";
+    if (tokens_[k].starts_with("make_") != is_call || tokens_.is_member(k) ||
+        (is_identifier(tokens_[k - 1]) && !leads_operand(tokens_[k - 1])))
+      return;
+    const Type type = find_built_in_type(tokens_[k].substr(is_call ? 5 : 0));
+    if (type.kind() != Type::Kind::vector || !detail::is_integer(component_of(type))) return;
+    const std::string component = fmt::format("decltype({}::x)", type.name());
+    for (std::size_t at = k + 1, end = 0; at != 0 && is_one_of(tokens_[at], "( { ,"); at = end) {
+      end = tokens_.end_of_value(at + 1);
+      if (tokens_[at + 1] != ".") convert(component, at + 1, end);
+    }
+  }
+
+  /// For `y = x`, which may also be a declarator, and for `s.y = x`.
+  void rewrite_named_assignment(std::size_t name) {
+    const std::optional<std::size_t> first = start_of_chain(names_, tokens_, name);
+    const std::size_t end = tokens_.end_of_value(name + 2);
+    if (!first || !names_.integers.contains(tokens_[name]) || !may_be_real(name + 2, end)) return;
+    const std::string_view before = tokens_[*first - 1];
+    const std::size_t open = tokens_.enclosing(*first);
+    if (tokens_[open] == "[" || names_.macros.contains(tokens_[open - 1])) return;
+    // A default argument cannot name its parameter.
+    const bool is_declared =
+        *first == name && names_.placeholders.contains(before) && tokens_[open] != "(";
+    if (!is_declared && !starts_statement(*first) && !is_one_of(before, "= ( ,")) return;
+    if (tokens_[name + 1] != "=") {
+      // A reference to a packed member would lose its alignment.
+      if (*first == name || !names_.packs)
+        insertions_.put_after_comma("pj_store_in()", *first, name + 1);
+      return;
+    }
+    // What is declared as `auto` has no type yet.
+    for (std::size_t k = *first; before == "," && k != open + 1 && !starts_statement(k); --k) {
+      if (is_integer(tokens_[k - 1])) break;
+      if (is_one_of(tokens_[k - 1], ") ] }")) k = tokens_.partner(k - 1) + 1;
+      if (tokens_[k - 1] == "auto" || names_.macros.contains(tokens_[k - 1]) || *first - k > 256)
+        return;
+    }
+    convert(fmt::format("decltype({})", tokens_.text(*first, name + 1)), name + 2, end);
   }
 
   bool starts_statement(std::size_t k) const {
@@ -105,12 +164,13 @@ class CastRewriter {
   void rewrite_use_of_type(std::size_t first, std::size_t end) {
     const std::string_view before = tokens_[first - 1];
     if (tokens_[end] == "(") {
-      if (is_functional_cast(first, end)) convert(first, end, end + 1, tokens_.partner(end));
+      if (is_functional_cast(first, end))
+        convert(tokens_.text(first, end), end + 1, tokens_.partner(end));
     } else if (before == "(" && tokens_[end] == ")") {
       const std::string_view lead = tokens_[first - 2];
       if (!is_identifier(lead) || leads_operand(lead))
-        convert(first, end, end + 1, end_of_operand(end + 1));
-    } else if (is_name(tokens_[end]) && tokens_[end + 1] == "=" &&
+        convert(tokens_.text(first, end), end + 1, end_of_operand(end + 1));
+    } else if (is_integer(tokens_[end - 1]) && is_name(tokens_[end]) && tokens_[end + 1] == "=" &&
                starts_statement(before == "const" ? first - 1 : first) &&
                !tokens_.has_directive(first - 1, end + 2)) {
       convert_value(tokens_, end + 2, tokens_.text(first, end), insertions_);
@@ -124,6 +184,11 @@ class CastRewriter {
     if (is_identifier(before) && !leads_operand(before)) return false;
     if (is_one_of(tokens_[close + 1], "( [ { =")) return false;
     if (first != 0 && starts_statement(first) && tokens_[close + 1] == ";") return false;
+    // With a class's name, this may be a constructor.
+    const bool is_alias = !is_integer(tokens_[open - 1]);
+    if (is_alias && (!names_.is_value(tokens_, open + 1) && tokens_[open + 2] != "(" &&
+                     !is_one_of(tokens_[open + 1], "( -")))
+      return false;
     const bool may_be_type =
         is_one_of(before, "< ( ,") ||
         (before == "=" && is_one_of(tokens_[first - 3], "using class typename"));

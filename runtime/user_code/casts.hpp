@@ -10,8 +10,8 @@
 
 namespace primjit::detail {
 
-/// Rewrites casts, assignments to `p[i]` and `*p`, and what initialises a variable or a function's
-/// result of a built-in integer type. Lines keep their numbers.
+/// Rewrites casts, assignments, and what initialises a variable, a vector's component or a
+/// function's result of a built-in integer type. Lines keep their numbers.
 std::string with_saturating_casts(const Declarations& names, std::string_view text);
 
 /// Rewrites the results of an expression field, whose function returns the integer `type`.

@@ -40,9 +40,11 @@ bool names_number(std::string_view token) {
 
 Declarations::Declarations(const UserCode& code) {
   variables = {"i", "n", "v", "a", "b"};
+  integers = {"x", "y", "z", "w"};
   for (const auto* list : {&code.inputs, &code.outputs, &code.params}) {
     for (const auto& [name, type] : *list) {
       variables.insert(name);
+      stores_bools_ |= is_pointer(type) && holds_bool(type.element());
       if (list == &code.outputs ? type == boolean : is_pointer(type) && type.element() == boolean)
         bool_pointers.insert(name);
     }
@@ -51,12 +53,22 @@ Declarations::Declarations(const UserCode& code) {
     types.emplace(type.name());
     const std::vector<std::string> members = member_names(type);
     for (std::size_t k = 0; k < members.size(); ++k) {
-      if (type.fields()[k].type == boolean) bool_members.insert(members[k]);
+      const Type member = type.fields()[k].type;
+      if (member == boolean) bool_members.insert(members[k]);
+      if (names_integer(member.name())) integers.insert(members[k]);
     }
   }
-  for (const auto& [name, text] : code.defines) macros.insert(name.substr(0, name.find('(')));
+  for (const auto& [name, text] : code.defines) {
+    const std::string bare = name.substr(0, name.find('('));
+    macros.insert(bare);
+    is_place_macro[bare] = is_plain_macro[bare] = false;
+  }
   for (const auto& [name, text] : code.headers) read(text);
   for (const auto& [name, text] : code.texts) read(text);
+  if (!stores_bools_ && bool_pointers.empty() && bare_bools.empty()) return;
+  bare_bools.merge(bindings_);
+  bool_pointers.insert(open_names_.begin(), open_names_.end());
+  bool_members.merge(open_names_);
 }
 
 bool Declarations::is_value(const Tokens& tokens, std::size_t k) const {
@@ -77,26 +89,36 @@ bool Declarations::takes_values(std::string_view name) const {
 }
 
 void Declarations::read(std::string_view text) {
-  for (const Directive& directive : directives_in(text)) {
-    if (directive.kind == Directive::Kind::define) macros.insert(directive.operand);
-  }
   const Tokens tokens(text);
+  for (const Macro& macro : tokens.macros()) {
+    macros.emplace(macro.name);
+    read_macro(macro);
+  }
+  packs |= text.find("pack") != std::string_view::npos;
   bool in_typedef = false, is_constant = false;
   for (std::size_t k = 0; k < tokens.size(); ++k) {
     const std::string_view token = tokens[k];
-    if (token == "constexpr" || (token == "const" && tokens[k - 1] == "static")) is_constant = true;
+    if (is_one_of(token, "constexpr __constant__") ||
+        (token == "const" && tokens[k - 1] == "static"))
+      is_constant = true;
     if (token == "typedef" || token == ";") in_typedef = token != ";";
     if (token == ";" || (token == "(" && tokens[k - 1] == "constexpr")) is_constant = false;
-    if (token == "bool") read_bools(tokens, k + 1);
+    read_declarators(tokens, k);
+    if (token == "template" && tokens[k + 1] == "<") {
+      for (std::size_t at = k + 2; at < k + 256 && !is_one_of(tokens[at], "> >> ; {"); ++at) {
+        if (is_one_of(tokens[at + 1], ", = >")) constants.emplace(tokens[at]);
+      }
+    }
     if (token == "(") read_parameters(tokens, k);
     if (!is_name(token)) continue;
-    if (is_constant && is_one_of(tokens[k + 1], "= { [ (")) {
+    if (is_one_of(tokens[k - 1], "{ ,") && tokens.is_within(k, "enum")) constants.emplace(token);
+    if (is_constant && is_one_of(tokens[k + 1], "= { [ ( ;")) {
       constants.emplace(token);
       is_constant = false;
     }
     if (is_one_of(tokens[k - 1], "class typename using") ||
         (in_typedef && is_one_of(tokens[k + 1], "; , [ )")))
-      placeholders_.emplace(token);
+      placeholders.emplace(token);
     read_name(tokens, k);
   }
 }
@@ -105,7 +127,7 @@ void Declarations::read_name(const Tokens& tokens, std::size_t k) {
   const std::string_view name = tokens[k];
   const std::string_view before = tokens[k - 1];
   if (tokens[k + 1] != "(") binding_functions_.emplace(name);
-  if (placeholders_.contains(name) || is_one_of(before, "struct union enum")) {
+  if (placeholders.contains(name) || is_one_of(before, "struct union enum")) {
     types.emplace(name);
     return;
   }
@@ -117,20 +139,61 @@ void Declarations::read_name(const Tokens& tokens, std::size_t k) {
     variables.emplace(name);
 }
 
-/// Each name of `bool a, *b, c[4];`.
-void Declarations::read_bools(const Tokens& tokens, std::size_t k) {
-  for (;; ++k) {
+void Declarations::read_macro(const Macro& macro) {
+  const Tokens body(macro.body);
+  std::size_t first = 0, end = body.size();
+  while (body[first] == "(" && body.partner(first) == end - 1) ++first, --end;
+  bool is_place = body[end - 1] == "]" || is_one_of(body[end - 2], ". ->") ||
+                  (first != 0 && body[first] == "*");
+  for (std::size_t k = first + (body[first] == "*" ? 1 : 0); k < end; k = body.after(k)) {
+    is_place &= is_one_of(body[k], "( [ . ->") ||
+                (is_name(body[k]) && !names_number(body[k]) && !is_identifier(body[k - 1]));
+  }
+  // A call may be of another macro, and two names in a row may be a declaration.
+  bool is_plain = macro.body.find('#') == std::string_view::npos;
+  for (std::size_t k = 0; k < body.size(); ++k) {
+    const bool is_parameter = is_name(body[k]) && mentions(macro.parameters, body[k]);
+    is_plain &=
+        body[k] != "&" && !(body[k + 1] == "(" && is_one_of(body[k], "decltype offsetof")) &&
+        !(body[k + 1] == "(" && is_name(body[k]) && !names_number(body[k])) &&
+        !(is_parameter &&
+          (body.is_member(k) || (is_identifier(body[k - 1]) && !leads_operand(body[k - 1]))));
+  }
+  is_place_macro.emplace(macro.name, true).first->second &= is_place && body[first] != "[";
+  is_plain_macro.emplace(macro.name, true).first->second &= is_plain && !macro.parameters.empty();
+}
+
+/// Each name of `T a = 1, *b, c[4];`, where the last word of `T` is token `type`.
+void Declarations::read_declarators(const Tokens& tokens, std::size_t type) {
+  const bool is_bool = tokens[type] == "bool";
+  const bool is_open = tokens[type] == "auto" || placeholders.contains(tokens[type]);
+  if (!is_open && !names_number(tokens[type])) return;
+  stores_bools_ |= is_bool && is_one_of(tokens[type + 1], "> >>");
+  for (std::size_t k = type + 1;; ++k) {
     bool points = false;
-    for (; is_one_of(tokens[k], "* const volatile __restrict__ __restrict"); ++k)
+    for (; is_one_of(tokens[k], "* & && const volatile __restrict__ __restrict"); ++k)
       points |= tokens[k] == "*";
-    if (!is_name(tokens[k]) || tokens[k + 1] == "(") return;
-    if (points || tokens[k + 1] == "[") bool_pointers.emplace(tokens[k]);
-    if (!points) bool_members.emplace(tokens[k]);
-    // A bit-field holds 0 or 1, and has no address.
-    if (tokens[k + 1] == ":") constants.emplace(tokens[k]);
-    for (++k; tokens[k] == "[";) k = tokens.after(k);
-    if (tokens[k] == ":") k += 2;
-    if (tokens[k] != "," || !(tokens[k + 1] == "*" || is_one_of(tokens[k + 2], "; , [ :"))) return;
+    if (tokens[type] == "auto" && tokens[k] == "[") {
+      for (++k; is_name(tokens[k]); k += tokens[k + 1] == "," ? 2U : 1U)
+        bindings_.emplace(tokens[k]);
+      return;
+    }
+    // `T (&items)[4]`
+    if (tokens[k] == "(" && tokens[k + 3] == ")" && tokens[k + 4] == "[") k += 2, points = true;
+    const std::string_view name = tokens[k];
+    if (!is_name(name) || tokens[k + 1] == "(") return;
+    const bool is_member = tokens.is_within(k, "struct class union");
+    if (is_open) open_names_.emplace(name);
+    if (tokens[k - 1] == "," && tokens[tokens.enclosing(k)] == "{") variables.emplace(name);
+    if ((is_open || names_integer(tokens[type])) && !points) integers.emplace(name);
+    if (is_bool && (points || tokens[k + 1] == "[")) bool_pointers.emplace(name);
+    if (is_bool && !points) bool_members.emplace(name);
+    if (is_bool && !points && is_member) bare_bools.emplace(name);
+    if (is_member && tokens[k + 1] == ":") constants.emplace(name);
+    k = tokens.end_of_value(k);
+    if (k == 0 || tokens[k] != "," ||
+        !(tokens[k + 1] == "*" || is_one_of(tokens[k + 2], "; , [ : =")))
+      return;
   }
 }
 
@@ -141,7 +204,7 @@ void Declarations::read_parameters(const Tokens& tokens, std::size_t open) {
   for (std::size_t k = open + 1; k < close; k = tokens.after(k)) {
     const std::string_view type = tokens[k] == "const" ? tokens[k - 1] : tokens[k];
     const bool is_reference = is_one_of(tokens[k + 1], "& &&");
-    const bool is_open = is_one_of(type, "bool auto") || placeholders_.contains(type);
+    const bool is_open = is_one_of(type, "bool auto") || placeholders.contains(type);
     if (type == "decltype") binding_functions_.emplace(name);
     const bool ends_type =
         is_name(tokens[k + 1]) || is_reference || (tokens[k + 1] == "." && tokens[k + 2] == ".");
@@ -180,13 +243,32 @@ std::string_view result_type(const Tokens& tokens, std::size_t k) {
   return {};
 }
 
+std::optional<std::size_t> start_of_chain(const Declarations& names, const Tokens& tokens,
+                                          std::size_t k) {
+  for (int links = 0; links < 64; ++links) {
+    for (; is_one_of(tokens[k], ") ]"); --k) {
+      k = tokens.partner(k);
+      if (tokens[k] != "(") continue;
+      if (is_one_of(tokens[k - 1], ") > >> }")) return std::nullopt;
+      if (!is_name(tokens[k - 1]) && tokens[k - 1] != "]") return k;
+    }
+    const std::string_view name = tokens[k];
+    if (!is_name(name) || names.macros.contains(name) || names.constants.contains(name)) break;
+    if (!tokens.is_member(k)) return k;
+    k -= 2;
+  }
+  return std::nullopt;
+}
+
 void Insertions::put_before(std::size_t k, std::string_view text) {
   // The blank parts it from a word before it.
   by_offset_[static_cast<std::size_t>(tokens_[k].data() - text_.data())].append(" ").append(text);
 }
 
 void Insertions::put_after_comma(std::string_view left, std::size_t first, std::size_t end) {
-  if (first >= end || end > tokens_.size() || tokens_.has_directive(first, end - 1)) return;
+  if (first >= end || end > tokens_.size() || tokens_.has_directive(first, end - 1) ||
+      tokens_[first] == unknown_text || tokens_[end - 1] == unknown_text)
+    return;
   const std::string_view operand = tokens_.text(first, end);
   const auto start = static_cast<std::size_t>(operand.data() - text_.data());
   by_offset_[start].append("(").append(left).append(", ");

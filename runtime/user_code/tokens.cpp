@@ -1,6 +1,7 @@
 #include "runtime/user_code/tokens.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "support/cpp_text.hpp"
 
@@ -28,10 +29,19 @@ bool leads_operand(std::string_view token) {
 }
 
 Tokens::Tokens(std::string_view text) {
-  std::size_t directive_end = 0;
+  std::size_t directive_end = 0, defined_until = 0;
+  std::string_view previous;
   for (const std::string_view token : tokenize(text)) {
     const auto at = static_cast<std::size_t>(token.data() - text.data());
-    if (at < directive_end) continue;
+    const bool is_defined = std::exchange(previous, token) == "define";
+    if (is_defined && at < directive_end && at >= defined_until) {
+      const std::string_view rest = text.substr(0, directive_end).substr(at + token.size());
+      const std::size_t body = rest.starts_with('(') ? rest.find(')') + 1 : 0;
+      macros_.push_back({token, rest.substr(0, body), rest.substr(body)});
+      // A `define` in the body is no second definition.
+      defined_until = directive_end;
+    }
+    if (at < directive_end || token == "\\") continue;
     if (token == "#") {
       after_directives_.push_back(size());
       directive_end = text.find('\n', at);
@@ -77,6 +87,27 @@ std::size_t Tokens::find_end(std::size_t k, std::string_view stops) const {
   while (k < size() && !is_one_of(tokens_[k], stops) && !is_one_of(tokens_[k], ") ] }"))
     k = after(k);
   return std::min(k, size());
+}
+
+bool Tokens::is_within(std::size_t k, std::string_view keywords) const {
+  const std::size_t open = enclosing(k);
+  if ((*this)[open] != "{") return false;
+  for (k = open - 1; open - k < 32 && !is_one_of((*this)[k], "; { } ( ="); --k) {
+    if (is_one_of((*this)[k], keywords)) return !is_one_of((*this)[k - 1], "< ,");
+    if ((*this)[k] == ")") k = partner(k);
+  }
+  return false;
+}
+
+std::size_t Tokens::end_of_value(std::size_t k) const {
+  bool has_angle = false;
+  for (int steps = 0; steps < 256; ++steps, k = after(k)) {
+    // After a `<`, a comma may part a template's arguments.
+    if ((*this)[k] == ",") return has_angle ? 0 : k;
+    if (k >= size() || is_one_of((*this)[k], "; ) ] }")) return k;
+    has_angle |= (*this)[k] == "<";
+  }
+  return 0;
 }
 
 bool Tokens::has_directive(std::size_t first, std::size_t last) const {

@@ -7,6 +7,11 @@
 
 namespace primjit::detail {
 
+/// A `#define`. `parameters` is empty, or has its parentheses.
+struct Macro {
+  std::string_view name, parameters, body;
+};
+
 /// Unlike in the result of `tokenize`, an operator such as `<=` is one token, and preprocessor
 /// lines are left out. The tokens are views into the text.
 class Tokens {
@@ -24,10 +29,17 @@ class Tokens {
   std::size_t after(std::size_t k) const;
   /// The first token from `k` on, in the same brackets, that is one of `stops` or closes them.
   std::size_t find_end(std::size_t k, std::string_view stops) const;
+  /// The `,`, `;` or closing bracket that ends the value that starts at `k`; 0 if that is in doubt.
+  std::size_t end_of_value(std::size_t k) const;
+  /// Whether token `k` lies directly in the braces of a definition that has one of the `keywords`.
+  bool is_within(std::size_t k, std::string_view keywords) const;
   /// Whether a preprocessor line lies between the tokens `first` and `last`.
   bool has_directive(std::size_t first, std::size_t last) const;
   /// The text from token `first` up to, but without, token `end`.
   std::string_view text(std::size_t first, std::size_t end) const;
+
+  /// Those of the preprocessor lines that define a macro.
+  const std::vector<Macro>& macros() const { return macros_; }
 
   /// Whether the token follows `.`, `->` or `::`.
   bool is_member(std::size_t k) const;
@@ -40,6 +52,7 @@ class Tokens {
   /// The tokens that follow a preprocessor line.
   std::vector<std::size_t> after_directives_;
   std::set<std::string_view> declared_;
+  std::vector<Macro> macros_;
 };
 
 /// Whether `token` is among `words`, which are separated by spaces.

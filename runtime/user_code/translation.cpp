@@ -6,6 +6,7 @@
 #include "runtime/user_code/casts.hpp"
 #include "runtime/user_code/directives.hpp"
 #include "runtime/user_code/includes.hpp"
+#include "support/cpp_text.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -22,6 +23,32 @@ bool is_listed(std::string_view name, std::string_view list) {
 /// Our global names that CUDA sources like to declare themselves, and not always as the same type.
 constexpr std::string_view contested_names =
     "i8 i64 u64 f16 bf16 c64 c128 int8_t int64_t uint64_t intptr_t uintptr_t ptrdiff_t ulong";
+
+/// Rewrites the reads of `bool`s and the conversions of floats, in the bodies of macros too.
+std::string with_defined_values(Declarations& names, std::string_view text, Target::Family family) {
+  const bool saturates = family != Target::Family::cuda;
+  const std::string opening = fmt::format("{0}{{{0} ", unknown_text);
+  const std::string closing = fmt::format("\n{}}}", unknown_text);
+  std::string rewritten;
+  const char* copied = text.data();
+  const Tokens tokens(text);
+  for (const Macro& macro : tokens.macros()) {
+    if (macro.body.find('#') != std::string_view::npos) continue;
+    std::string body = with_loose_bools(names, opening + std::string(macro.body) + closing);
+    // Like a macro, a parameter may stand for anything.
+    std::vector<std::string> added;
+    for (const std::string_view name : tokenize(macro.parameters)) {
+      if (is_name(name) && names.macros.emplace(name).second) added.emplace_back(name);
+    }
+    if (!saturates) body = with_saturating_casts(names, body);
+    for (const std::string& name : added) names.macros.erase(name);
+    rewritten.append(copied, macro.body.data())
+        .append(body, opening.size(), body.size() - opening.size() - closing.size());
+    copied = macro.body.data() + macro.body.size();
+  }
+  rewritten = with_loose_bools(names, rewritten.append(copied, text.data() + text.size()));
+  return saturates ? rewritten : with_saturating_casts(names, rewritten);
+}
 
 class Translator {
  public:
@@ -80,8 +107,7 @@ class Translator {
     const Target::Family family = target_.family();
     if (family != Target::Family::cuda && family != Target::Family::hip) return translated;
     if (!names_) names_.emplace(code_);
-    translated = with_loose_bools(*names_, translated);
-    return family == Target::Family::cuda ? with_saturating_casts(*names_, translated) : translated;
+    return with_defined_values(*names_, translated, family);
   }
 
  private:

@@ -91,9 +91,17 @@ struct BoolRead {
   }
 };
 
-/// For one that may bind a reference. A `bool` of 0 or 1 keeps its address, and so does any that
-/// could be written through the reference.
+/// For one that may bind a reference. Whatever reads through that must find 0 or 1.
 struct BoolBinding {
+  /// A `bool` that could be written through the reference must keep its address, so it is set to 1.
+  template <class T>
+    requires is_same<T, bool&>
+  PJ_INLINE constexpr bool& operator,(T&& place) const noexcept {
+    if (!__builtin_is_constant_evaluated() && reinterpret_cast<u8&>(place) > 1)
+      reinterpret_cast<u8&>(place) = 1;
+    return place;
+  }
+
   template <class T>
     requires is_same<T, const bool&>
   PJ_INLINE constexpr const bool& operator,(T&& place) const noexcept {

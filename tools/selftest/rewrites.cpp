@@ -111,6 +111,87 @@ __global__ void k(bool* m, const bool* c, int* out) {
   expect_items(mask, bytes, "the bytes that were only read");
 }
 
+void bools_by_other_names(Context& context) {
+  const auto plan = context.device.plan(Kernel{
+      .source = R"cuda(
+#define AT(p, i) ((p)[i])
+#define SQUARE(x) ((x) * (x))
+#define ADD_TWO(sum, i) \
+  sum = m[i];           \
+  sum = (sum + c[i]) / 2
+#define ADDRESS(x) (&(x))
+typedef bool Flag;
+struct Hit { bool valid; __device__ int weight() const { return 1 * valid; } };
+template <class T> __device__ int first(const T* items) { return *items; }
+template <class Pointer> __device__ int item(Pointer from, int i) { return from[i]; }
+template <class T> __device__ T same(T x) { return x; }
+__device__ int through(bool& flag) { return flag; }
+__global__ void k(const bool* m, const Hit* hits, bool* own, int* out) {
+  const int i = threadIdx.x;
+  const Flag* c = m;
+  auto next = m + i;
+  const bool& kept = m[i];
+  const auto [is_hit] = hits[i];
+  out += 14 * i, own += 3 * i;
+  out[0] = AT(m, i), out[1] = SQUARE(m[i]);
+  ADD_TWO(out[2], i);
+  out[3] = first(m + i), out[4] = item(m, i), out[5] = *next, out[6] = c[i], out[7] = kept;
+  out[8] = hits[i].weight(), out[9] = is_hit;
+  out[10] = same(own[0]), out[11] = through(own[1]);
+  const bool& watched = own[2];
+  out[12] = watched;
+  own[2] = false;
+  out[13] = watched + (ADDRESS(m[i]) != m + i) + (&AT(m, i) != m + i);
+})cuda",
+      .name = "k",
+      .params = {
+          {"m", "const bool*"}, {"hits", "const void*"}, {"own", "bool*"}, {"out", "i32*"}}});
+  const Buffer mask = context.device.upload(Bytes{255, 0, 2});
+  const Buffer own = context.device.upload(Bytes{255, 255, 255, 0, 0, 0, 2, 2, 2});
+  const Buffer out = context.device.allocate(i32, 42);
+  plan.run({.block = 3,
+            .with = {{"m", as_bools(mask)}, {"hits", mask}, {"own", as_bools(own)}, {"out", out}}});
+  expect_items(out,
+               generate<int>(42, [](std::size_t k) { return k / 14 == 1 || k % 14 == 13 ? 0 : 1; }),
+               "bools in macros, templates and references");
+}
+
+void conversions_by_other_names(Context& context) {
+  const auto plan = context.device.plan(Kernel{.source = R"cuda(
+#define BYTE(x) ((unsigned char)(x))
+#define KEEP(x) { unsigned char held = x; out[1] = held; }
+using Byte = unsigned char;
+struct Pixel { Byte red; short level; int* next; };
+template <class T> __device__ T cast(float x) { return T(x); }
+template <class T> __device__ T assign(float x, T unused = T(0.5f)) { T y = x * 1; return y; }
+__global__ void k(const float* in, int* out) {
+  const float x = in[threadIdx.x];
+  out += 12 * threadIdx.x;
+  out[0] = BYTE(x);
+  KEEP(x)
+  unsigned char early = 0, late = x, sum = 0;
+  auto whole = x, same = x;
+  early = whole;
+  sum += same;
+  Pixel pixel;
+  pixel.red = x, pixel.next = 0;
+  uchar2 made = make_uchar2(x, 0), braced = uchar2{0, x};
+  made.y = x;
+  out[2] = early, out[3] = late, out[4] = sum, out[5] = pixel.red;
+  out[6] = made.x, out[7] = made.y, out[8] = braced.y;
+  out[9] = cast<Byte>(x), out[10] = (Byte)x, out[11] = assign<Byte>(x);
+})cuda",
+                                               .name = "k",
+                                               .params = {{"in", "const f32*"}, {"out", "i32*"}}});
+  const Buffer in = context.device.upload(std::vector<float>{300, 7.5F, NAN});
+  const Buffer out = context.device.allocate(i32, 36);
+  plan.run({.block = 3, .with = {{"in", in}, {"out", out}}});
+  expect_items(out, generate<int>(36, [](std::size_t k) { return k < 12   ? 255
+                                                                 : k < 24 ? 7
+                                                                          : 0; }),
+               "floats converted in macros, variables, members and vectors");
+}
+
 void conversions_in_a_kernel(Context& context) {
   const auto plan = context.device.plan(
       Kernel{.source = R"cuda(
@@ -182,6 +263,8 @@ void add_rewrites(Cases& cases) {
       cases.end(),
       {{"values: valid code with bools keeps its meaning", bools_in_valid_code},
        {"values: any byte but 0 is true in operands and arguments", bools_in_any_context},
+       {"values: any byte but 0 is true in macros and templates", bools_by_other_names},
+       {"values: conversions in macros and variables saturate", conversions_by_other_names},
        {"values: conversions in a kernel saturate", conversions_in_a_kernel},
        {"values: valid expressions keep their meaning", conversions_in_valid_expressions}});
 }
