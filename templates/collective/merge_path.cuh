@@ -1,8 +1,8 @@
 // Merge path: a stable merge of two sorted ranges, cut into pieces that need no communication. See
 // Odeh et al., "Merge Path - Parallel Merging Made Simple", 2012.
 //
-// Only counts bound the indices. A comparator that is not an ordering can therefore repeat or lose
-// items, but it cannot cause a read outside the ranges or an endless loop.
+// Only counts bound the indices, so no comparator can cause a read outside the ranges or an endless
+// loop. With one that is not an ordering, the pieces may overlap, which callers must deal with.
 #pragma once
 
 #include <primjit/collective/chunk.cuh>
@@ -22,9 +22,10 @@ PJ_INLINE Index merge_path(const A& a, Index a_size, const B& b, Index b_size, I
 
 /// Merges the next `Items` from `keys[a, middle)` and `keys[b, end)`, where `middle <= b`, or only
 /// `outputs` if those are fewer; so many must be left. Calls `take(k, key, position)` for each.
+/// Returns where the rest of the first range starts.
 template <int Items, class Key, class Less, class Take>
-PJ_INLINE void merge_run(const Key* keys, int a, int middle, int b, int end, int outputs, Less less,
-                         Take take) {
+PJ_INLINE int merge_run(const Key* keys, int a, int middle, int b, int end, int outputs, Less less,
+                        Take take) {
   if constexpr (is_huge<Key>) {
     // These are compared where they lie.
 #pragma unroll 1
@@ -32,7 +33,7 @@ PJ_INLINE void merge_run(const Key* keys, int a, int middle, int b, int end, int
       const int position = b < end && (a >= middle || less(keys[b], keys[a])) ? b++ : a++;
       take(k, keys[position], position);
     }
-    return;
+    return a;
   }
   // An exhausted range keeps some valid key, which is never compared or taken.
   Key from_a = keys[lesser(a, end - 1)];
@@ -56,6 +57,7 @@ PJ_INLINE void merge_run(const Key* keys, int a, int middle, int b, int end, int
       }
     }
   }
+  return a;
 }
 
 }  // namespace primjit::detail

@@ -14,6 +14,7 @@ struct MergeSortScratch {
   struct Merging {
     Stage<Team, Key, Items, false> keys;
     Stage<Team, u16, Items, false> origins;
+    u16 ends[Team::size];
   };
   union {
     Merging merging;
@@ -25,6 +26,7 @@ template <class Team, class Key, int Items>
 struct MergeSortScratch<Team, Key, Items, void> {
   struct Merging {
     Stage<Team, Key, Items, false> keys;
+    u16 ends[Team::size];
   } merging;
 };
 
@@ -56,31 +58,59 @@ PJ_INLINE void sort_run(Key* keys, u16* origins, Less less, int valid) {
   }
 }
 
-/// The keys of a tile that are sorted together, and the calling thread's share of them.
-struct SortSpan {
-  int offset;
-  int size;
-  /// Among the threads that hold these keys.
-  int rank;
-  int mine;
+/// Two adjacent sorted runs of a tile. The first starts where some thread's keys do.
+struct AdjacentRuns {
+  int begin;
+  int middle;
+  int end;
+
+  /// The two that hold the keys of thread `rank`, if each came from so many `threads`. The `size`
+  /// keys that are sorted together start at `offset`, and `rank` counts from there.
+  template <int Items>
+  PJ_INLINE static AdjacentRuns of(int offset, int size, int rank, int threads) {
+    const int begin = offset + (rank & -(2 * threads)) * Items;
+    const int middle = lesser(begin + threads * Items, offset + size);
+    return {begin, middle, lesser(middle + threads * Items, offset + size)};
+  }
 };
 
-/// Merges in pairs the sorted runs in `merging`, each of which came from so many `threads`.
-template <int Items, bool Tracks, class Merging, class Key, class Less>
-PJ_INLINE void merge_round(Merging& merging, Key* keys, u16* origins, Less less, SortSpan span,
-                           int threads) {
+/// Gives the calling thread its keys of the merged `runs`, of which it has `mine`, if any. Calls
+/// `moved(k, position)` for each. `sync` joins the threads of the merge. On return, none of them
+/// still reads another's part of the tile.
+///
+/// If `less` is not an ordering, one thread may stop elsewhere than the next starts, which would
+/// repeat some keys and lose others. With `Checks`, the two runs then stay as they are.
+template <class Team, int Items, bool Checks, class Merging, class Key, class Less, class Sync,
+          class Moved>
+PJ_INLINE void merge_runs(Merging& merging, Key* keys, Less less, AdjacentRuns runs, int mine,
+                          Sync sync, Moved moved) {
+  const auto [begin, middle, end] = runs;
   const Key* const tile = &merging.keys[0];
-  const int begin = span.offset + (span.rank & -(2 * threads)) * Items;
-  const int middle = lesser(begin + threads * Items, span.offset + span.size);
-  const int end = lesser(middle + threads * Items, span.offset + span.size);
-  const int before = span.offset + span.rank * Items - begin;
-  const int taken =
-      detail::merge_path(tile + begin, middle - begin, tile + middle, end - middle, before, less);
-  detail::merge_run<Items>(tile, begin + taken, middle, middle + before - taken, end, span.mine,
-                           less, [&](int k, const Key& key, [[maybe_unused]] int position) {
-                             detail::copy_item(keys[k], key);
-                             if constexpr (Tracks) origins[k] = merging.origins[position];
-                           });
+  const int before = Team::rank() * Items - begin;
+  int taken = 0;
+  if (mine > 0) {
+    taken =
+        detail::merge_path(tile + begin, middle - begin, tile + middle, end - middle, before, less);
+    [[maybe_unused]] const int stop =
+        detail::merge_run<Items>(tile, begin + taken, middle, middle + before - taken, end, mine,
+                                 less, [&](int k, const Key& key, int position) {
+                                   detail::copy_item(keys[k], key);
+                                   moved(k, position);
+                                 });
+    if constexpr (Checks) merging.ends[Team::rank()] = static_cast<u16>(stop);
+  }
+  sync();
+  if constexpr (Checks) {
+    // The last thread stops at `middle`. A thread that finds a fault overwrites that word.
+    const u32 last = static_cast<u32>(end - 1) / Items;
+    if (mine > 0 && before > 0 && merging.ends[Team::rank() - 1] != begin + taken)
+      platform::atomic_store<platform::Scope::block>(&merging.ends[last], 0);
+    sync();
+    if (mine <= 0 || merging.ends[last] == middle) return;
+    merging.keys.get_run(keys);
+#pragma unroll
+    for (int k = 0; k < Items; ++k) moved(k, begin + before + k);
+  }
 }
 
 /// If `Tracks`, `origins` tells at which position each key started.
@@ -96,20 +126,21 @@ PJ_INLINE void merge_rounds(Merging& merging, Key* keys, u16* origins, Less less
 #pragma unroll 1
   for (int threads = 1; threads * Items < valid; threads *= 2) {
     // While the threads of a merge lie in one warp, they touch only that warp's part of the tile.
-    const auto sync = [](int span) {
-      if (span <= Team::Warp::size) {
+    const auto sync = [&] {
+      if (2 * threads <= Team::Warp::size) {
         Team::Warp::sync();
       } else {
         Team::sync();
       }
     };
-    sync(threads);
     merging.keys.put_run(keys);
     if constexpr (Tracks) merging.origins.put_run(origins);
-    sync(2 * threads);
-    if (mine <= 0) continue;
-    detail::merge_round<Items, Tracks>(merging, keys, origins, less, {0, valid, Team::rank(), mine},
-                                       threads);
+    sync();
+    detail::merge_runs<Team, Items, true>(
+        merging, keys, less, AdjacentRuns::of<Items>(0, valid, Team::rank(), threads), mine, sync,
+        [&]([[maybe_unused]] int k, [[maybe_unused]] int position) {
+          if constexpr (Tracks) origins[k] = merging.origins[position];
+        });
   }
 }
 

@@ -93,7 +93,7 @@ TEST_CASE("planted bugs fail the suite" * doctest::test_suite("mutations")) {
       {"grid/tile_states.cuh", "", "status &= ", "status = ", "look-back: serial"},
       {"collective/scan.cuh", "T scan_lanes(", " && valid", "", "no padding"},
       {"collective/exchange.cuh", "void store(", "Team::sync();", "", "of 96 x 4, whole: tiles"},
-      {"collective/merge_sort.cuh", "", "sync(2 * threads);", "sync(threads);", "i64 sorts"},
+      {"collective/merge_sort.cuh", "", "2 * threads <= Team", "threads <= Team", "i64 sorts"},
       {"collective/merge_path.cuh", "", "less(from_b, from_a)", "!less(from_a, from_b)",
        "f16 sorts"},
       {"thread/radix_key.cuh", "", "sign - magnitude", "sign - magnitude - 1", "f16 sorts"}};

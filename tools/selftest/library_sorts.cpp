@@ -146,10 +146,11 @@ void check_sorts(Context& context, const TeamShape& shape) {
 
     const auto jumbled = planes.next();
     const auto values = planes.next();
+    std::vector<int> seen(capacity);
     for (int p = 0; p < count; ++p) {
       const Key origin = values[p][0] / 2;
-      expect(std::cmp_less(origin, count) && keys[origin] == jumbled[p][0],
-             "an inconsistent comparator yields only valid pairs");
+      expect(std::cmp_less(origin, count) && keys[origin] == jumbled[p][0] && seen[origin]++ == 0,
+             "an inconsistent comparator yields each pair once");
     }
 
     std::vector<int> ranks(capacity);

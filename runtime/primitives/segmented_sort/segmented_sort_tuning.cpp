@@ -30,7 +30,7 @@ Tuning gpu_segment_tuning(const Spec& spec, const Target& target) {
   const int planners = is_segmented(spec) ? std::min(4 * tuning.threads, 1024) : 64;
   tuning.kernels = {{"sort_pieces", tuning.threads, tuning.items},
                     {"sort_merges", tuning.threads, tuning.items},
-                    {"sort_splits", 128, 1},
+                    {"sort_splits", abi::split_threads, 1},
                     {"sort_plan", planners, 1}};
   if (!is_top_k(spec)) tuning.kernels.push_back({"sort_transpose", 256, 1});
   if (can_select(spec)) {

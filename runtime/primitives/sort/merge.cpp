@@ -73,7 +73,8 @@ Tuning tune(const Spec& spec, const Target& target) {
       sorting::fitting_tuning(spec, target, row, usual, true, [&](abi::BlockShape block, int) {
         return abi::merge_shared_bytes(block, layout_of(spec.type).size, pairs);
       });
-  tuning.kernels = {{"merge", tuning.threads, tuning.items}, {"merge_split", 128, 1}};
+  tuning.kernels = {{"merge", tuning.threads, tuning.items},
+                    {"merge_split", abi::split_threads, 1}};
   tuning.set(abi::SortTuning{.tile_items = static_cast<int>(tuning.capacity())});
   return tuning;
 }
@@ -95,7 +96,7 @@ void run(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
   constexpr auto first = &abi::MergeStep::first_block;
   const std::int64_t tiles = tuning.tiles_for(one_per_key(args));
   if (step.splits != nullptr)
-    launcher.launch_all(step, first, tuning.kernel("merge_split").tiles_for(tiles - 1),
+    launcher.launch_all(step, first, tuning.kernel("merge_split").tiles_for(2 * tiles),
                         "merge_split");
   launcher.launch_all(step, first, tiles);
 }

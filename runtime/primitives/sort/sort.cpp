@@ -110,7 +110,7 @@ class Run {
       advance();
       set_outputs(--passes_left);
       if (step_.splits != nullptr)
-        launch_all("sort_split", tuning_.kernel("sort_split").tiles_for(tiles));
+        launch_all("sort_split", tuning_.kernel("sort_split").tiles_for(2 * tiles));
       launch_all("sort_merge", tiles);
     }
   }

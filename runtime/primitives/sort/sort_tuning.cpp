@@ -32,7 +32,7 @@ Tuning merge_tuning(const Spec& spec, const Target& target) {
       });
   tuning.kernels = {{"sort_merge", tuning.threads, tuning.items},
                     {"sort_tiles", tuning.threads, tuning.items},
-                    {"sort_split", 128, 1}};
+                    {"sort_split", abi::split_threads, 1}};
   return tuning;
 }
 

@@ -44,6 +44,7 @@ class PieceSort {
       detail::Slots<Payload, stages_payload ? capacity : 1> values;
     };
     detail::Stage<Team, u16, tracks ? items : 1, false> origins;
+    u16 ends[Job::threads];
     // For each piece.
     Bases bases[Job::threads];
     u16 first_slots[Job::threads];
@@ -99,8 +100,7 @@ class PieceSort {
     });
     const int start = Team::rank() * items;
     const Slot own = slot_at(start);
-    const detail::SortSpan span{start - own.place, own.size, own.place / items,
-                                own.size - own.place};
+    const int mine = own.size - own.place;
     const Pass pass = pass_of(own);
     const auto less = [&](const Sorted& a, const Sorted& b) {
       if constexpr (coded) {
@@ -115,17 +115,20 @@ class PieceSort {
     storage_.keys.get_run(keys);
 #pragma unroll
     for (int k = 0; k < items; ++k) origins[k] = static_cast<u16>(start + k);
-    detail::sort_run<items>(keys, origins, less, span.mine);
+    detail::sort_run<items>(keys, origins, less, mine);
 #pragma unroll 1
     for (int threads = 1;; threads *= 2) {
       storage_.keys.put_run(keys);
       if constexpr (tracks) storage_.origins.put_run(origins);
       platform::barrier();
       if (threads >= most_threads_) break;
-      if (span.mine > 0 && threads * items < span.size) {
-        detail::merge_round<items, tracks>(storage_, keys, origins, less, span, threads);
-      }
-      platform::barrier();
+      detail::merge_runs<Team, items, Job::has_compare>(
+          storage_, keys, less,
+          detail::AdjacentRuns::of<items>(start - own.place, own.size, own.place / items, threads),
+          threads * items < own.size ? mine : 0, [] { Team::sync(); },
+          [&]([[maybe_unused]] int k, [[maybe_unused]] int position) {
+            if constexpr (tracks) origins[k] = storage_.origins[position];
+          });
     }
   }
 

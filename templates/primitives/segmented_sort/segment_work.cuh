@@ -10,10 +10,10 @@
 // A top-k is the same sort, but it keeps only the first k items of every run.
 #pragma once
 
-#include <primjit/collective/merge_path.cuh>
 #include <primjit/primitives/segmented_sort/long_segments.cuh>
 #include <primjit/primitives/segmented_sort/segment_pass.cuh>
 #include <primjit/primitives/sort/sort_pass.cuh>
+#include <primjit/primitives/sort/tiled_merge.cuh>
 
 namespace primjit {
 
@@ -192,9 +192,9 @@ class SegmentMerge {
     left_ = pair_ * primjit::wanted(job, primjit::tile_items(job));
     right_ = left_ + run_tiles * primjit::wanted(job, primjit::tile_items(job));
     first = (tile - pair_) * primjit::tile_items(job);
-    const i64 outputs = run_tiles < entry.tiles ? primjit::wanted(job, runs_.end) : 0;
+    outputs_ = run_tiles < entry.tiles ? primjit::wanted(job, runs_.end) : 0;
     count =
-        static_cast<int>(lesser<i64>(outputs - lesser(first, outputs), primjit::tile_items(job)));
+        static_cast<int>(lesser<i64>(outputs_ - lesser(first, outputs_), primjit::tile_items(job)));
   }
 
   PJ_INLINE SegmentPass<Job> pass() const {
@@ -209,10 +209,15 @@ class SegmentMerge {
             destination.target};
   }
 
-  /// How much of the left run goes before this place of the merged run.
-  PJ_INLINE i64 split(const SegmentPass<Job>& pass, i64 place) const {
-    return detail::merge_path(pass.keys() + left_, runs_.middle, pass.keys() + right_,
-                              runs_.end - runs_.middle, place, pass);
+  /// The whole merge that this tile is a part of.
+  PJ_INLINE auto whole(const SegmentPass<Job>& pass) const {
+    TiledMerge<const typename Job::Value*, SegmentPass<Job>> merge{
+        pass.keys() + left_,       runs_.middle, pass.keys() + right_,
+        runs_.end - runs_.middle,  pass,         entry_.first_tile + pair_,
+        primjit::tile_items(job_), outputs_};
+    if constexpr (Job::tuning.top_k)
+      merge.from_left = merge.search(i64{entry_.first_tile} + entry_.tiles);
+    return merge;
   }
 
   /// The positions at which the tile's share of each run starts.
@@ -222,10 +227,9 @@ class SegmentMerge {
     int left_count;
   };
 
-  /// From the splits at the tile's two ends.
-  PJ_INLINE Shares shares(i64 before, i64 through) const {
-    return {left_ + before, right_ + first - before,
-            runs_.left_share(first, count, before, through)};
+  PJ_INLINE Shares shares(TileCut cut) const {
+    return {left_ + cut.before, right_ + first - cut.before,
+            static_cast<int>(cut.through - cut.before)};
   }
 
   /// The tile's places in the merged run. It has none if the pass has no use for it.
@@ -241,6 +245,7 @@ class SegmentMerge {
   RunPair runs_{};
   i64 left_;
   i64 right_;
+  i64 outputs_;
 };
 
 }  // namespace primjit

@@ -157,8 +157,7 @@ PJ_INLINE void sort_merges(const Job& job, platform::Block block) {
     const SegmentMerge<Job> merge(job, list[list.find(tile)], tile);
     if (merge.count == 0) continue;
     const SegmentPass<Job> pass = merge.pass();
-    const auto [left, right, left_count] =
-        merge.shares(merge.split(pass, merge.first), merge.split(pass, merge.first + merge.count));
+    const auto [left, right, left_count] = merge.shares(merge.whole(pass).cut(tile));
     cpu::merge_ranges(pass.keys(), left, left + left_count, right, right + merge.count - left_count,
                       pass, [&](i64 place, i64 position) {
                         pass.put_key(merge.first + place, pass.keys()[position]);

@@ -56,23 +56,21 @@ PJ_INLINE void sort_plan(const Job& job) {
   }
 }
 
-/// Fills in `splits`. A thread searches for one end of a tile, so that the searches overlap in
-/// time.
+/// Fills in `splits`.
 template <class Job>
 PJ_INLINE void sort_splits(const Job& job) {
   const LongSegments list(job.step().merging);
-  const i64 stride = i64{platform::grid_size()} * Job::threads;
+  const i64 stride = i64{platform::grid_size()} * TileCutter::tiles;
 #pragma unroll 1
-  for (i64 i = i64{platform::block_index()} * Job::threads + platform::thread_index();
-       i < 2 * list.tiles(); i += stride) {
-    const i64 tile = i >> 1;
-    const i64 side = i & 1;
-    const u32 entry = list.find(tile);
-    const SegmentMerge<Job> merge(job, list[entry], tile);
-    abi::TileSplit& split = job.step().splits[tile];
-    if (side == 0) split.entry = merge.count > 0 ? i64{entry} : -1;
-    if (merge.count > 0)
-      split.taken[side] = merge.split(merge.pass(), merge.first + side * merge.count);
+  for (i64 first = i64{platform::block_index()} * TileCutter::tiles; first < list.tiles();
+       first += stride) {
+    const TileCutter cutter(first, list.tiles());
+    const u32 entry = list.find(cutter.tile);
+    const SegmentMerge<Job> merge(job, list[entry], cutter.tile);
+    const auto [before, through] = cutter.cut(merge.whole(merge.pass()));
+    if (cutter.owns)
+      job.step().splits[cutter.tile] = {{before, through}, merge.count > 0 ? i64{entry} : -1};
+    platform::barrier();
   }
 }
 
@@ -89,7 +87,7 @@ PJ_INLINE void sort_merges(const Job& job) {
     if (split.entry < 0) continue;
     const SegmentMerge<Job> merge(job, list[split.entry], index);
     const SegmentPass<Job> pass = merge.pass();
-    const auto shares = merge.shares(split.taken[0], split.taken[1]);
+    const auto shares = merge.shares({split.taken[0], split.taken[1]});
     const auto source = [&](int position) {
       return (position < shares.left_count ? shares.left : shares.right - shares.left_count) +
              position;

@@ -23,6 +23,10 @@ struct SortPayload {
   int argsort = 0;
 };
 
+/// The kernels that find the splits of a merge have blocks of so many threads, for half as many
+/// tiles.
+inline constexpr int split_threads = 128;
+
 struct SortTuning {
   SortPayload payload{};
   /// Whether the output is a plain array of the results, with no `store` or conversion.
@@ -73,8 +77,10 @@ constexpr long radix_sort_shared_bytes(BlockShape block, long item) {
 }
 
 /// For a merge and the passes of a merge sort. With a payload, each key has a 16-bit origin.
+/// Each thread leaves 16 bits for its neighbour.
 constexpr long merge_shared_bytes(BlockShape block, long key, bool has_payload) {
-  return shared_bytes(block.capacity() * key, has_payload ? block.capacity() * 2 : 0);
+  return shared_bytes(block.capacity() * key, has_payload ? block.capacity() * 2 : 0,
+                      block.threads * 2);
 }
 
 }  // namespace primjit::abi

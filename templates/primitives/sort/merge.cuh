@@ -1,10 +1,10 @@
 // What a merge reads and writes. Its items are numbered through `in` and on through `in2`.
 #pragma once
 
-#include <primjit/collective/merge_path.cuh>
 #include <primjit/grid/order.cuh>
 #include <primjit/primitives/sort/layout.cuh>
 #include <primjit/primitives/sort/sort_pass.cuh>
+#include <primjit/primitives/sort/tiled_merge.cuh>
 
 namespace primjit {
 
@@ -45,10 +45,9 @@ class MergePass : public KeyOrder<Job> {
     return either(job.arguments.values.data, job.arguments.values2.data, i);
   }
 
-  /// How many of the first `outputs` come from `in`.
-  PJ_INLINE i64 split(i64 outputs) const {
-    return detail::merge_path(KeysFrom{*this, 0}, job.size(), KeysFrom{*this, job.size()},
-                              job.arguments.in2.size, outputs, *this);
+  PJ_INLINE auto merge(i64 tile_items) const {
+    return TiledMerge<KeysFrom, KeyOrder<Job>>{
+        {*this, 0}, job.size(), {*this, job.size()}, job.arguments.in2.size, *this, 0, tile_items};
   }
 
   /// Of the `count` outputs from `first` on, given the splits at their two ends.

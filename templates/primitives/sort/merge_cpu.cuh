@@ -10,11 +10,12 @@ template <class Job>
 PJ_INLINE void merge(const Job& job, platform::Block block) {
   using Pass = MergePass<Job>;
   const Pass pass(job);
-  const i64 first = (job.step().first_block + block.index) * Job::items;
+  const i64 tile = job.step().first_block + block.index;
+  const i64 first = tile * Job::items;
   if (first >= pass.size()) return;
   const int count = static_cast<int>(lesser<i64>(pass.size() - first, Job::items));
-  const MergePieces pieces =
-      pass.pieces(first, count, pass.split(first), pass.split(first + count));
+  const TileCut cut = pass.merge(Job::items).cut(tile);
+  const MergePieces pieces = pass.pieces(first, count, cut.before, cut.through);
   const int left = pieces.left;
 
   // Told which side its items are on, the compiler vectorises each loop.

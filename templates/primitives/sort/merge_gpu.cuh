@@ -7,14 +7,16 @@
 
 namespace primjit::gpu {
 
-/// Fills in `splits`. A thread searches for one tile, so that the searches overlap in time.
+/// Fills in `splits`.
 template <class Job>
 PJ_INLINE void merge_split(const Job& job) {
+  constexpr i64 tile_items = Job::tuning.tile_items;
   const MergePass<Job> pass(job);
-  const i64 tile =
-      (job.step().first_block + platform::block_index()) * Job::threads + platform::thread_index();
-  const i64 end = (tile + 1) * Job::tuning.tile_items;
-  if (end < pass.size()) job.step().splits[tile] = pass.split(end);
+  const i64 first = (job.step().first_block + platform::block_index()) * TileCutter::tiles;
+  if (first * tile_items >= pass.size()) return;
+  const TileCutter cutter(first, divide_up<i64>(pass.size(), tile_items));
+  const TileCut cut = cutter.cut(pass.merge(tile_items));
+  if (cutter.owns && cutter.tile > 0) job.step().splits[cutter.tile - 1] = cut.before;
 }
 
 /// Fills `count` places from `first` on with the values of the items `source(position)`.

@@ -39,19 +39,15 @@ PJ_INLINE void sort_tiles(const Job& job) {
   tile.store(source);
 }
 
-/// Fills in `splits`. A thread searches for one tile, so that the searches overlap in time.
+/// Fills in `splits`.
 template <class Job>
 PJ_INLINE void sort_split(const Job& job) {
-  const abi::SortStep& step = job.step();
-  const SortPass<Job> pass(job);
-  const i64 tile =
-      (step.first_tile + platform::block_index()) * Job::threads + platform::thread_index();
-  const i64 first = tile * Job::tuning.tile_items;
-  if (first >= job.size()) return;
-  const auto [begin, middle, end] =
-      RunPair::of(tile, step.run_tiles, Job::tuning.tile_items, job.size());
-  step.splits[tile] = detail::merge_path(pass.keys() + begin, middle - begin, pass.keys() + middle,
-                                         end - middle, first - begin, pass);
+  constexpr i64 tile_items = Job::tuning.tile_items;
+  const i64 first = (job.step().first_tile + platform::block_index()) * TileCutter::tiles;
+  if (first * tile_items >= job.size()) return;
+  const TileCutter cutter(first, divide_up<i64>(job.size(), tile_items));
+  const TileCut cut = cutter.cut(SortPass<Job>(job).merge_of(cutter.tile, tile_items));
+  if (cutter.owns) job.step().splits[cutter.tile] = cut.before;
 }
 
 /// Each later pass.

@@ -6,8 +6,42 @@
 
 #include <primjit/collective/merge_sort.cuh>
 #include <primjit/primitives/sort/layout.cuh>
+#include <primjit/primitives/sort/tiled_merge.cuh>
 
 namespace primjit::gpu {
+
+/// A block cuts 64 adjacent tiles. Each thread makes one search, so that the searches overlap in
+/// time: the first 64 for those tiles, and the others for the `middle_tile` of each level.
+class TileCutter {
+  static constexpr int levels = 6;
+
+ public:
+  static constexpr int tiles = 1 << levels;
+  static_assert(2 * tiles == abi::split_threads);
+
+  /// For the tiles from `first` on, of `all`, which is more than `first`.
+  PJ_INLINE TileCutter(i64 first, i64 all) {
+    const int t = platform::thread_index();
+    tile = lesser<u64>(t < tiles ? first + t : primjit::middle_tile(first, t - tiles), all - 1);
+    owns = t < tiles && first + t < all;
+  }
+
+  /// All threads call it, each with the merge that its `tile` is a part of.
+  template <class Merge>
+  PJ_INLINE TileCut cut(const Merge& merge) const {
+    PJ_SHARED i64 found[2 * tiles];
+    found[platform::thread_index()] = merge.search(tile);
+    platform::barrier();
+    if (!owns) return {};
+    return merge.cut(tile, [&](i64 middle, int level) {
+      return found[level < levels ? middle & (tiles - 1) : tiles + level];
+    });
+  }
+
+  i64 tile;
+  /// Whether the calling thread gets the cut of its tile.
+  bool owns;
+};
 
 /// All threads make each call. `Pass` is the order, and says where keys and payload are read and
 /// written, as `SortPass` does.
@@ -46,22 +80,16 @@ class MergeTile {
 
   /// Merges the tile's first `left` keys with the rest.
   PJ_INLINE void merge(int left) {
-    const int start = Team::rank() * items;
-    if (start >= count) return;
-    const Key* const tile = &storage_.keys[0];
-    const int taken = detail::merge_path(tile, left, tile + left, count - left, start, pass_);
-    detail::merge_run<items>(tile, taken, left, left + start - taken, count, count - start, pass_,
-                             [&](int k, const Key& key, int position) {
-                               detail::copy_item(keys_[k], key);
-                               origins_[k] = static_cast<u16>(position);
-                             });
+    detail::merge_runs<Team, items, true>(
+        storage_, keys_, pass_, {0, left, count}, count - Team::rank() * items,
+        [] { Team::sync(); },
+        [&](int k, int position) { origins_[k] = static_cast<u16>(position); });
   }
 
   /// `source(position)` is the index of the item that was loaded there. All is read before
   /// anything is written, so the tile may go back to where it came from.
   template <class Source>
   PJ_INLINE void store(Source source) {
-    platform::barrier();
     storage_.keys.put_run(keys_);
     if constexpr (Pass::has_payload) storage_.origins.put_run(origins_);
     platform::barrier();

@@ -2,8 +2,32 @@
 #pragma once
 
 #include <primjit/primitives/sort/sort_order.cuh>
+#include <primjit/primitives/sort/tiled_merge.cuh>
 
 namespace primjit {
+
+/// The two runs from which a tile of a merge pass is filled.
+struct RunPair {
+  i64 begin;
+  i64 middle;
+  i64 end;
+
+  PJ_INLINE static RunPair of(i64 tile, i64 run_tiles, i64 capacity, i64 size) {
+    const i64 begin = (tile & -(2 * run_tiles)) * capacity;
+    const i64 run = run_tiles * capacity;
+    return {begin, lesser(begin + run, size), lesser(begin + 2 * run, size)};
+  }
+
+  /// How many of the `count` outputs from `first` on come from the left run. `before` and `through`
+  /// are the splits at their two ends. Those fit each other unless the comparator has changed its
+  /// answers, and even then the result keeps both pieces within their runs.
+  PJ_INLINE int left_share(i64 first, int count, i64 before, i64 through) const {
+    const i64 right_left = end - middle - (first - begin - before);
+    const i64 least = count - lesser<i64>(count, right_left);
+    const i64 most = lesser<i64>(count, middle - begin - before);
+    return static_cast<int>(through - before < least ? least : lesser(through - before, most));
+  }
+};
 
 template <class Job>
 class SortPass : public SortOrder<Job> {
@@ -53,6 +77,14 @@ class SortPass : public SortOrder<Job> {
   /// Whether `a` goes before `b`.
   PJ_INLINE bool operator()(const Key& a, const Key& b) const { return KeyOrder<Job>{job_}(a, b); }
 
+  /// The merge that a tile of this pass is a part of.
+  PJ_INLINE TiledMerge<const Key*, SortPass> merge_of(i64 tile, i64 tile_items) const {
+    const auto [begin, middle, end] = RunPair::of(tile, step_.run_tiles, tile_items, job_.size());
+    return {keys() + begin, middle - begin, keys() + middle,
+            end - middle,   *this,          tile & -(2 * step_.run_tiles),
+            tile_items};
+  }
+
   /// Before the first pass of a radix sort: copies item `i` to where that pass reads it, if that is
   /// not the input.
   PJ_INLINE void set_aside(i64 i, const Key& key) const {
@@ -64,30 +96,6 @@ class SortPass : public SortOrder<Job> {
 
  private:
   const abi::SortStep& step_;
-};
-
-/// The two runs from which a tile of a merge pass is filled.
-struct RunPair {
-  i64 begin;
-  i64 middle;
-  i64 end;
-
-  PJ_INLINE static RunPair of(i64 tile, i64 run_tiles, i64 capacity, i64 size) {
-    const i64 begin = (tile & -(2 * run_tiles)) * capacity;
-    const i64 run = run_tiles * capacity;
-    return {begin, lesser(begin + run, size), lesser(begin + 2 * run, size)};
-  }
-
-  /// How many of the `count` outputs from `first` on come from the left run. `before` and `through`
-  /// are
-  /// the splits at their two ends. If the comparator is not an ordering, those can contradict each
-  /// other, so the result is clamped to keep both pieces within their runs.
-  PJ_INLINE int left_share(i64 first, int count, i64 before, i64 through) const {
-    const i64 right_left = end - middle - (first - begin - before);
-    const i64 least = count - lesser<i64>(count, right_left);
-    const i64 most = lesser<i64>(count, middle - begin - before);
-    return static_cast<int>(through - before < least ? least : lesser(through - before, most));
-  }
 };
 
 }  // namespace primjit

@@ -1,4 +1,5 @@
 // Sort and argsort against `std::stable_sort`.
+#include "tools/selftest/arrays.hpp"
 #include "tools/selftest/sort/sort_keys.hpp"
 
 namespace primjit::conformance {
@@ -252,6 +253,140 @@ void several_merge_launches(Context& context) {
   sorter.survive({.count = 999});
 }
 
+/// Checks that results are their inputs in some order, whatever the comparator does.
+class Permutations {
+ public:
+  /// The comparators, by the param `rule`. The first sees NaNs, if there are any, and the last
+  /// never looks at the order.
+  static constexpr const char* compare =
+      "rule == 0 ? a.x < b.x : rule == 1 ? a.x <= b.x"
+      " : (u32(a.y) * 40503U ^ u32(b.y)) * 2654435761U >> 31 != 0";
+
+  template <class R>
+  static AnyPlan plan(const Context& context, int block_size, int items) {
+    return context.device.plan(R{.type = Type("float2"),
+                                 .block_size = block_size,
+                                 .items_per_thread = items,
+                                 .params = {{"rule", i32}},
+                                 .compare = compare,
+                                 .value_type = u32});
+  }
+
+  /// A key's `y` and its value are its index. There are NaNs from index `sound` on.
+  Permutations(Context& context, std::size_t count, int rule, std::size_t sound = 0)
+      : context_(context),
+        rule_(rule),
+        keys_(generate<Key>(count,
+                            [&](std::size_t k) {
+                              const bool nan = rule == 0 && k >= sound && context.random() % 9 == 0;
+                              return Key{nan ? NAN : static_cast<float>(context.random() % 999),
+                                         static_cast<float>(k)};
+                            })),
+        in_(context.device, Type("float2"), count, 0),
+        values_(guarded_copy(context.device, generate<std::uint32_t>(count, std::identity()))) {
+    in_.write({reinterpret_cast<const char*>(keys_.data()), count * sizeof(Key)});
+  }
+
+  View in() const { return in_.view(); }
+  View values() const { return values_.view(); }
+
+  /// Returns the index that each result came from.
+  std::vector<std::uint32_t> run(const AnyPlan& plan, std::vector<NamedArgument> arguments,
+                                 std::size_t results) const {
+    const Guarded out(context_.device, Type("float2"), results, 0);
+    const Guarded values_out(context_.device, u32, results, 0);
+    arguments.insert(arguments.end(),
+                     {{"rule", rule_}, {"out", out.view()}, {"values_out", values_out.view()}});
+    plan.run_named(arguments);
+    const std::vector<std::uint32_t> origins = items_in<std::uint32_t>(values_out);
+    const std::vector<Key> keys = items_in<Key>(out);
+    std::vector<int> seen(keys_.size());
+    for (std::size_t p = 0; p < results; ++p) {
+      expect(origins[p] < seen.size() && seen[origins[p]]++ == 0, "no item is repeated");
+      expect(keys[p][1] == keys_[origins[p]][1], "a value goes with its key");
+    }
+    return origins;
+  }
+
+  void expect_sorted(std::span<const std::uint32_t> origins) const {
+    expect(std::ranges::is_sorted(origins, {}, [&](std::uint32_t k) { return keys_[k][0]; }),
+           "the keys ascend");
+  }
+
+ private:
+  using Key = std::array<float, 2>;
+
+  Context& context_;
+  int rule_;
+  std::vector<Key> keys_;
+  Guarded in_;
+  Guarded values_;
+};
+
+/// On a GPU, enough tiles for several blocks of the kernels that find splits.
+std::size_t many_tiles(const AnyPlan& plan) {
+  return (tile_items(plan) < 1000 ? 133 : 11) * tile_items(plan) + 5;
+}
+
+void unordered_sort(Context& context) {
+  const AnyPlan plan = Permutations::plan<Sort>(context, 70, 2);
+  for (int rule = 0; rule < 3; ++rule) {
+    const std::size_t count = rule == 2 ? many_tiles(plan) : 5 * tile_items(plan) + 3;
+    const Permutations data(context, count, rule);
+    const auto origins = data.run(plan, {{"in", data.in()}, {"values", data.values()}}, count);
+    if (rule == 1) data.expect_sorted(origins);
+  }
+}
+
+void unordered_merge(Context& context) {
+  const AnyPlan plan = Permutations::plan<Merge>(context, 34, 3);
+  const std::size_t count = many_tiles(plan);
+  for (int rule = 0; rule < 3; ++rule) {
+    const Permutations data(context, count, rule);
+    const std::size_t left = count / static_cast<std::size_t>(2 + rule);
+    data.run(plan,
+             {{"in", data.in().slice(0, left)},
+              {"in2", data.in().slice(left, count - left)},
+              {"values", data.values().slice(0, left)},
+              {"values2", data.values().slice(left, count - left)}},
+             count);
+  }
+}
+
+/// The NaNs of one segment must not disturb another, even in the same tile.
+void unordered_segments(Context& context) {
+  const AnyPlan plan = Permutations::plan<SegmentedSort>(context, 16, 3);
+  const std::size_t tile = tile_items(plan);
+  const std::size_t sound = 2 * tile + 21;
+  const std::size_t count = many_tiles(plan);
+  const std::vector<std::size_t> offsets{0, 2 * tile + 1, sound, sound + 20, 6 * tile, count};
+  const Buffer on_device = context.device.upload(
+      generate<std::int64_t>(offsets.size(), [&](std::size_t s) { return offsets[s]; }));
+  for (int rule = 0; rule < 3; ++rule) {
+    const Permutations data(context, count, rule, sound);
+    const auto origins = data.run(
+        plan, {{"in", data.in()}, {"values", data.values()}, {"offsets", on_device}}, count);
+    for (std::size_t s = 0; s + 1 < offsets.size(); ++s) {
+      const auto segment = std::span(origins).subspan(offsets[s], offsets[s + 1] - offsets[s]);
+      expect(std::ranges::min(segment) == offsets[s], "items stay in their segment");
+      if (rule == 1 || (rule == 0 && offsets[s] < sound)) data.expect_sorted(segment);
+    }
+  }
+}
+
+void unordered_top(Context& context) {
+  const AnyPlan plan = Permutations::plan<TopK>(context, 16, 3);
+  const std::size_t tile = tile_items(plan);
+  for (int rule = 0; rule < 3; ++rule) {
+    const Permutations data(context, 11 * tile + 5, rule);
+    for (const std::size_t k : {std::size_t{9}, 3 * tile + 7}) {
+      const auto origins =
+          data.run(plan, {{"in", data.in()}, {"values", data.values()}, {"k", k}}, k);
+      if (rule == 1) data.expect_sorted(origins);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace sorts
 
@@ -263,7 +398,11 @@ void add_sorts(Cases& cases, const Target& target) {
                 {"sort: values of 4,096 bytes", sorts::large_values},
                 {"sort: one-byte keys", sorts::byte_keys},
                 {"sort: pairs by a comparator", sorts::merged_pairs},
-                {"sort: structs by a comparator", sorts::merged_structs}});
+                {"sort: structs by a comparator", sorts::merged_structs},
+                {"sort: a faulty comparator loses no item", sorts::unordered_sort},
+                {"merge: a faulty comparator loses no item", sorts::unordered_merge},
+                {"segmented_sort: a faulty comparator loses no item", sorts::unordered_segments},
+                {"top_k: a faulty comparator repeats no item", sorts::unordered_top}});
   // The CPU ignores a request's tile shape.
   if (target.family() == Target::Family::cpu) return;
   cases.push_back({"sort: more tiles than a grid has", sorts::several_merge_launches});
