@@ -58,6 +58,7 @@ class HostExecutor : public Executor {
  public:
   using Executor::Executor;
 
+  bool has_host_memory() const final { return true; }
   void* allocate(std::size_t bytes) final;
   void release(void* memory) noexcept final;
   void upload(void* to, const void* from, std::size_t bytes) final {

@@ -157,6 +157,16 @@ View RunArguments::array(const ArgumentSlot& slot) const {
   return argument.view();
 }
 
+void RunArguments::check_values(bool can_read_count) const {
+  for (const ArgumentSlot& slot : spec_.arguments) {
+    if (slot.info->check_values == nullptr || !has(slot.name)) continue;
+    std::int64_t used = count_on_device_ ? 0 : count_;
+    if (count_on_device_ && can_read_count)
+      used = *static_cast<std::int64_t*>(view("count").data());
+    slot.info->check_values(*this, std::clamp<std::int64_t>(used, 0, count_));
+  }
+}
+
 void RunArguments::settle() {
   const Argument* const count = find("count");
   if (count == nullptr) {

@@ -53,6 +53,8 @@ class RunArguments : public NamedArguments {
   void settle();
   /// Throws unless the argument is a sound view of the type that the request gives it.
   View array(const ArgumentSlot& slot) const;
+  /// Calls each `ArgumentInfo::check_values`. Those inputs must be in host memory.
+  void check_values(bool can_read_count) const;
 
  protected:
   const Spec& spec_;
@@ -119,15 +121,16 @@ struct ArgumentInfo {
   bool expendable = false;
   /// For an input of `i64`: a view of `u64` will do too.
   bool either_sign = false;
+  /// For an input: throws `invalid_argument` if its values would give a wrong result. It is called
+  /// only if all inputs that have one are in host memory, perhaps before the outputs are made. The
+  /// run is known to use its first `count` items.
+  void (*check_values)(const RunArguments& args, std::int64_t count) = nullptr;
 
   // The rest is for Python and the command line; see outputs.hpp.
 
   Holds holds = Holds::items;
   /// For a sorted input: with this argument it is several sequences, and may have several axes.
   std::string_view flat_unless{};
-  /// For an input: throws `invalid_argument` if its values would give a wrong result. It is called
-  /// before the outputs are made, and only if all inputs that have one are in host memory.
-  void (*check_values)(const RunArguments& args) = nullptr;
 
   /// For an output: how many of its items the run has filled. It may read, in host memory, the
   /// output that `counts_results` and those that have `one_in_all`.

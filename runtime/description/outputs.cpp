@@ -25,21 +25,14 @@ bool has_any(const CommonSpec& spec, const NamedArguments& args,
 void Outputs::check_inputs(Arguments given) const {
   const NamedArguments named(given, {});
   shapes_.check_inputs(named);
-  const auto is_checked = [&](const ArgumentSlot& slot) {
-    return slot.info->check_values != nullptr && named.has(slot.name);
-  };
   std::vector<NamedArgument> on_host;
   for (const ArgumentSlot& slot : spec_->arguments) {
-    if (!is_checked(slot)) continue;
+    if (slot.info->check_values == nullptr || !named.has(slot.name)) continue;
     const std::optional<View> view = arrays_.on_host(slot, false);
     if (!view) return;
     on_host.push_back({slot.name, *view});
   }
-  if (on_host.empty()) return;
-  const RunArguments args = settled(on_host, given);
-  for (const ArgumentSlot& slot : spec_->arguments) {
-    if (is_checked(slot)) slot.info->check_values(args);
-  }
+  if (!on_host.empty()) settled(on_host, given).check_values(false);
 }
 
 void Outputs::make(Arguments given) {

@@ -16,8 +16,8 @@ class ArrayStore {
 
   /// Whether the user wants an output to be made that `ArgumentInfo::takes_a_part`.
   virtual bool asks_for(const ArgumentSlot& /*output*/) const { return false; }
-  /// The items of an argument in host memory. Nothing if only a device has them, unless the caller
-  /// `may_wait` for a copy.
+  /// The items of an argument in host memory. Unless the caller `may_wait`, it may give nothing if
+  /// only the run's device has them.
   virtual std::optional<View> on_host(const ArgumentSlot& array, bool may_wait) = 0;
   /// Adds an output to the run's arguments. Unless it is `zeroed`, it may hold anything.
   virtual void make(const ArgumentSlot& output, Shape shape, bool zeroed) = 0;

@@ -20,6 +20,9 @@ class Launcher {
   /// The most blocks of one launch.
   virtual std::int64_t max_blocks(std::string_view kernel = {}) const = 0;
 
+  /// As `Executor::has_host_memory`.
+  virtual bool has_host_memory() const { return false; }
+
   /// The scratch of this run, with room for what `Primitive::scratch` takes at `extent()`.
   virtual ScratchLayout& scratch() = 0;
   virtual Extent extent() const = 0;

@@ -91,6 +91,9 @@ class Executor {
   /// Gives back the memory that `release_on` has kept. This one needs no `Entered`.
   virtual void trim_scratch(std::size_t /*kept_bytes*/) {}
 
+  /// Whether the host can use the device's addresses, and a launch is done when it returns.
+  virtual bool has_host_memory() const { return false; }
+
   /// False once the process is exiting and the driver may be gone.
   virtual bool usable() const noexcept { return true; }
 

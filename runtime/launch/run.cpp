@@ -38,6 +38,8 @@ class StreamLauncher final : public Launcher {
     return loaded_.kernels[index_of(kernel)]->max_blocks();
   }
 
+  bool has_host_memory() const override { return loaded_.executor->has_host_memory(); }
+
   ScratchLayout& scratch() override {
     if (scratch_layout_) return *scratch_layout_;
     const ScratchLayout measured = loaded_.program->scratch(extent());
@@ -118,6 +120,7 @@ void run_program(const LoadedProgram& loaded, std::span<const NamedArgument> own
     return;
   }
   Call call(program, own, with, scratch);
+  if (loaded.executor->has_host_memory()) call.check_values(true);
   StreamLauncher launcher(loaded, call, scratch, stream);
   call.spec().primitive->run(launcher, program.artifact->tuning, call);
 }

@@ -81,7 +81,7 @@ void require_disjoint(std::span<const Offset> begins, std::span<const Offset> en
 
 }  // namespace
 
-void check_offset_values(const RunArguments& args) {
+void check_offset_values(const RunArguments& args, std::int64_t /*count*/) {
   with_entries(args, [&](auto entries) {
     const auto offsets = entries("offsets");
     const auto fall = args.has("ends") ? offsets.begin() : std::ranges::is_sorted_until(offsets);
@@ -96,7 +96,7 @@ void check_offset_values(const RunArguments& args) {
   });
 }
 
-void check_end_values(const RunArguments& args) {
+void check_end_values(const RunArguments& args, std::int64_t /*count*/) {
   with_entries(args, [&](auto entries) {
     require_within("ends", entries("ends"), args.count());
     if (args.spec().primitive->argument(Role::outputs)->length != one_per_segment)

@@ -5,10 +5,10 @@
 
 namespace primjit::detail {
 
-/// For `ArgumentInfo::check_values`. A run clamps such values, and its results are then not those
-/// that the caller meant.
-void check_offset_values(const RunArguments& args);
-void check_end_values(const RunArguments& args);
+/// For `ArgumentInfo::check_values`. Kernels clamp such values, and their results are then not
+/// those that the caller meant.
+void check_offset_values(const RunArguments& args, std::int64_t count);
+void check_end_values(const RunArguments& args, std::int64_t count);
 
 /// The arguments of the plain form, followed by those that `Segments` reads on the device.
 template <std::size_t N>

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/types/targets.hpp"
+
 namespace primjit::conformance {
 namespace {
 
@@ -46,6 +48,16 @@ void expect_refusal(const std::function<void()>& call, std::string_view text) {
     if (std::string_view(error.what()).find(text) != std::string_view::npos) return;
   }
   throw Mismatch(fmt::format("expected an error about {}", text));
+}
+
+bool expect_refusal_on_host(const Device& device, const std::function<void()>& call,
+                            std::string_view text) {
+  if (detail::uses_host_memory(device.target())) {
+    expect_refusal(call, text);
+    return false;
+  }
+  call();
+  return true;
 }
 
 Guarded::Guarded(const Device& device, Type type, std::size_t count, std::size_t offset)

@@ -59,6 +59,11 @@ void expect_same(View actual, View expected, std::string_view what);
 /// Expects an `invalid_argument` error whose message has `text`.
 void expect_refusal(const std::function<void()>& call, std::string_view text);
 
+/// For a `call` whose inputs have bad values. A device with host memory must refuse them with
+/// `text`, and a GPU must run. Returns whether it ran.
+bool expect_refusal_on_host(const Device& device, const std::function<void()>& call,
+                            std::string_view text);
+
 template <class T>
 void expect_items(const Buffer& buffer, const std::vector<T>& expected, std::string_view what) {
   expect_same(buffer.read<T>(), expected, what);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "runtime/types/targets.hpp"
 #include "tools/selftest/harness.hpp"
 
 namespace primjit::conformance {
@@ -15,6 +16,8 @@ struct SegmentLayout {
   /// Without offsets.
   std::size_t size = 0;
   std::size_t stride = 1;
+  /// Whether a run on the host refuses it.
+  bool malformed = false;
 
   std::size_t segments() const { return size > 0 ? count / size : offsets.size() - (ends ? 0 : 1); }
 
@@ -50,7 +53,14 @@ struct SegmentLayout {
       arguments.insert(arguments.end(), {{"segment_size", size}, {"segment_stride", stride}});
     const Guarded scratch(device, u8, plan.scratch_bytes({.count = count, .segments = segments()}),
                           1);
-    plan.run_named(arguments, {scratch.view().data(), scratch.view().count()});
+    const auto call = [&] {
+      plan.run_named(arguments, {scratch.view().data(), scratch.view().count()});
+    };
+    if (malformed) {
+      expect_refusal_on_host(device, call, ends ? "" : "offsets[");
+    } else {
+      call();
+    }
     scratch.read();
   }
 };
@@ -78,7 +88,8 @@ inline SegmentLayout scattered_layout(Random& random, SegmentLayout layout) {
 }
 
 /// Every form, in shapes that meet the edges of a `tile` of items and of a batch of segments.
-inline std::vector<SegmentLayout> segment_layouts(Random& random, std::size_t tile) {
+inline std::vector<SegmentLayout> segment_layouts(Context& context, std::size_t tile) {
+  Random& random = context.random;
   const auto mixed = [&](std::size_t s) {
     return s % 97 == 5 ? random() % (2 * tile) : s % 3 == 0 ? 0 : random() % 40;
   };
@@ -86,7 +97,6 @@ inline std::vector<SegmentLayout> segment_layouts(Random& random, std::size_t ti
       {"no segments", 5, {2}},
       {"no segments with ends", 5, {}, {{}}},
       {"no items", 0, {0, 0, 0}},
-      {"clamped", 9, {-4, 2, 2, 7, 30, 31}},
       ragged_layout("tiny", tile / 2 + 9, [&](std::size_t) { return random() % 5; }),
       ragged_layout("empty", tile / 2 + 300, [](std::size_t s) { return s == 290 ? 1 : 0; }),
       ragged_layout("huge", 1, [&](std::size_t) { return 5 * tile + 1; }),
@@ -94,6 +104,8 @@ inline std::vector<SegmentLayout> segment_layouts(Random& random, std::size_t ti
                     [&](std::size_t s) { return tile + s - std::min<std::size_t>(tile, 5); }),
       ragged_layout("mixed", 280, mixed),
       scattered_layout(random, ragged_layout("mixed", 280, mixed))};
+  if (!detail::uses_host_memory(context.device.target()))
+    layouts.push_back({"clamped", 9, {-4, 2, 2, 7, 30, 31}});
   const std::array<std::array<std::size_t, 3>, 12> shapes{{{0, 4, 3},
                                                            {1, 1, 1},
                                                            {tile / 2 + 1, 3, 1},

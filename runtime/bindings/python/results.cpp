@@ -27,6 +27,8 @@ nb::object Invocation::call() {
 }
 
 std::optional<View> Invocation::on_host(const ArgumentSlot& array, bool may_wait) {
+  // A run on the host checks its inputs itself.
+  if (loaded_.place.is_host() && !may_wait) return std::nullopt;
   if (loaded_.place.is_host()) return detail::NamedArguments(arguments_, {}).view(array.name);
   Operand& operand = *find(array.name);
   if (!operand.host_copy && may_wait) operand.host_copy = operand.array->on_host(array.name);

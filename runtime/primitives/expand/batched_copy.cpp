@@ -11,11 +11,14 @@ namespace primjit::detail {
 namespace {
 
 std::int64_t end_of_destinations(const RunArguments& args) {
-  const auto destinations = words_on_host(args, "destinations");
-  const auto sizes = words_on_host(args, "sizes");
+  const auto destinations = words_on_host(args, "destinations", args.count());
+  const auto sizes = words_on_host(args, "sizes", args.count());
   std::int64_t end = 0;
   for (std::size_t k = 0; k < std::min(destinations.size(), sizes.size()); ++k) {
-    if (sizes[k] <= 0 || destinations[k] < 0) continue;
+    if (sizes[k] <= 0) continue;
+    if (destinations[k] < 0 && !args.count_on_device())
+      bad_argument("destinations[{}] is {}, but cannot be negative", k, destinations[k]);
+    if (destinations[k] < 0) continue;
     if (sizes[k] > max_count - destinations[k]) {
       bad_argument("copy {} ends past the limit of {} items", k, max_count);
     }
@@ -24,10 +27,32 @@ std::int64_t end_of_destinations(const RunArguments& args) {
   return end;
 }
 
+/// Without the `array`, the `places` are addresses, of which nothing is known.
+void require_within(const RunArguments& args, std::int64_t count, std::string_view places,
+                    std::string_view array) {
+  if (!args.has(array)) return;
+  const auto starts = words_on_host(args, places, count);
+  const auto sizes = words_on_host(args, "sizes", count);
+  const std::int64_t length = args.length(array);
+  for (std::size_t k = 0; k < std::min(starts.size(), sizes.size()); ++k) {
+    if (sizes[k] <= 0 || (starts[k] >= 0 && sizes[k] <= length - starts[k])) continue;
+    bad_argument(
+        "copy {0} lies outside the {1} items of '{2}': {3}[{0}] is {4}, and sizes[{0}] is {5}", k,
+        length, array, places, starts[k], sizes[k]);
+  }
+}
+
 constexpr std::array copy_arguments{
-    words_argument("sources"),
-    words_argument("destinations"),
-    words_argument("sizes"),
+    words_argument("sources",
+                   [](const RunArguments& args, std::int64_t count) {
+                     require_within(args, count, "sources", "in");
+                   }),
+    words_argument("destinations",
+                   [](const RunArguments& args, std::int64_t count) {
+                     require_within(args, count, "destinations", "out");
+                   }),
+    words_argument("sizes", [](const RunArguments& args,
+                               std::int64_t count) { require_lengths(args, "sizes", count); }),
     ArgumentInfo{.name = "in", .role = Role::input, .length = nullptr, .optional = true},
     ArgumentInfo{.name = "out",
                  .role = Role::output,

@@ -1,6 +1,7 @@
 #include "runtime/primitives/expand/expansion.hpp"
 #include <primjit/primitives/expand/layout.cuh>
 #include <primjit/primitives/select/layout.cuh>
+#include "support/fail.hpp"
 
 namespace primjit::detail {
 namespace {
@@ -48,9 +49,17 @@ void launch_expansion(Launcher& launcher, const Tuning& tuning, const RunArgumen
   launcher.launch(std::min(shares, 2 * launcher.resident_blocks()));
 }
 
-std::span<const std::int64_t> words_on_host(const RunArguments& args, std::string_view name) {
+std::span<const std::int64_t> words_on_host(const RunArguments& args, std::string_view name,
+                                            std::int64_t count) {
   return {static_cast<const std::int64_t*>(args.view(name).data()),
-          static_cast<std::size_t>(std::min(args.count(), args.length(name)))};
+          static_cast<std::size_t>(std::min(count, args.length(name)))};
+}
+
+void require_lengths(const RunArguments& args, std::string_view name, std::int64_t count) {
+  const auto words = words_on_host(args, name, count);
+  const auto bad = std::ranges::find_if(words, [](std::int64_t word) { return word < 0; });
+  if (bad != words.end())
+    bad_argument("{}[{}] is {}, but cannot be negative", name, bad - words.begin(), *bad);
 }
 
 }  // namespace primjit::detail

@@ -23,16 +23,20 @@ void launch_expansion(Launcher& launcher, const Tuning& tuning, const RunArgumen
 
 /// An array with a length or the like for each run.
 constexpr ArgumentInfo words_argument(std::string_view name,
-                                      void (*check_values)(const RunArguments&) = nullptr) {
+                                      decltype(ArgumentInfo::check_values) check_values) {
   return {.name = name,
           .role = Role::input,
           .type = index_type,
           .either_sign = true,
-          .holds = Holds::extents,
-          .check_values = check_values};
+          .check_values = check_values,
+          .holds = Holds::extents};
 }
 
-/// The words of such an array, which must be in host memory, that are within the count.
-std::span<const std::int64_t> words_on_host(const RunArguments& args, std::string_view name);
+/// The first words of such an array, which must be in host memory.
+std::span<const std::int64_t> words_on_host(const RunArguments& args, std::string_view name,
+                                            std::int64_t count);
+
+/// Throws if one of the first `count` lengths is negative.
+void require_lengths(const RunArguments& args, std::string_view name, std::int64_t count);
 
 }  // namespace primjit::detail

@@ -11,21 +11,22 @@
 namespace primjit::detail {
 namespace {
 
-std::int64_t sum_of_lengths(const RunArguments& args) {
+std::int64_t sum_of_lengths(const RunArguments& args, std::int64_t count) {
   std::int64_t sum = 0;
-  for (const std::int64_t length : words_on_host(args, "lengths")) {
+  for (const std::int64_t length : words_on_host(args, "lengths", count)) {
     sum += std::clamp<std::int64_t>(length, 0, max_count);
     if (sum >= max_count) bad_argument("the 'lengths' add up to {} items or more", max_count);
   }
   return sum;
 }
 
-/// A caller who takes `selected` can see that the result was cut short.
-void require_room(const RunArguments& args) {
-  if (args.has("selected") || args.count_on_device()) return;
+void check_lengths(const RunArguments& args, std::int64_t count) {
+  require_lengths(args, "lengths", count);
+  // A caller who takes `selected` can see that the result was cut short.
+  if (args.has("selected")) return;
   for (const Variable& output : args.spec().outputs) {
     if (!args.has(output.name)) continue;
-    if (const std::int64_t sum = sum_of_lengths(args); sum > args.length(output.name)) {
+    if (const std::int64_t sum = sum_of_lengths(args, count); sum > args.length(output.name)) {
       bad_argument(
           "the 'lengths' add up to {}, but '{}' has only {} items; to have the result cut short, "
           "give 'selected'",
@@ -35,8 +36,12 @@ void require_room(const RunArguments& args) {
 }
 
 constexpr std::array decode_arguments{
-    in_argument, words_argument("lengths", require_room),
-    ArgumentInfo{.name = "out", .role = Role::outputs, .length = nullptr, .room = sum_of_lengths},
+    in_argument, words_argument("lengths", check_lengths),
+    ArgumentInfo{
+        .name = "out",
+        .role = Role::outputs,
+        .length = nullptr,
+        .room = [](const RunArguments& args) { return sum_of_lengths(args, args.count()); }},
     selected_sizes, count_argument};
 
 Tuning tune_decode(const Spec& spec, const Target& target) {

@@ -30,7 +30,7 @@ std::int64_t all_bins(const RunArguments& args) {
 }
 
 /// Each channel's own edges start afresh.
-void require_ascending_edges(const RunArguments& args) {
+void require_ascending_edges(const RunArguments& args, std::int64_t /*count*/) {
   const View edges = args.view("edges");
   const auto each = static_cast<std::size_t>(bins_of(args)) + 1;
   const auto check = [&](auto edge) {
@@ -70,9 +70,9 @@ constexpr std::array histogram_arguments{
                  .type = edge_type,
                  .length = nullptr,
                  .optional = true,
+                 .check_values = require_ascending_edges,
                  .holds = Holds::sorted,
-                 .flat_unless = "bins",
-                 .check_values = require_ascending_edges},
+                 .flat_unless = "bins"},
     ArgumentInfo{.name = "out",
                  .role = Role::outputs,
                  .type = index_type,

@@ -92,13 +92,20 @@ void measure_scratch(ScratchLayout& scratch, const Spec& /*spec*/, const Tuning&
 }
 
 void run(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
-  abi::MergeStep step{take_splits(launcher.scratch(), tuning, launcher.extent()).as<long>(), 0};
+  std::array<long, 2> unsorted{max_count, max_count};
+  abi::MergeStep step{take_splits(launcher.scratch(), tuning, launcher.extent()).as<long>(), 0,
+                      launcher.has_host_memory() ? unsorted.data() : nullptr};
   constexpr auto first = &abi::MergeStep::first_block;
   const std::int64_t tiles = tuning.tiles_for(one_per_key(args));
   if (step.splits != nullptr)
     launcher.launch_all(step, first, tuning.kernel("merge_split").tiles_for(2 * tiles),
                         "merge_split");
   launcher.launch_all(step, first, tiles);
+  const bool second = unsorted[0] == max_count;
+  if (const long at = unsorted[second ? 1 : 0]; at != max_count) {
+    bad_argument("'{0}' is not sorted: in the request's order, {0}[{1}] goes before {0}[{2}]",
+                 second ? "in2" : args.spec().inputs[0].name, at, at - 1);
+  }
 }
 
 }  // namespace

@@ -68,6 +68,9 @@ struct MergeStep {
   long* splits;
   /// The block at which the launch starts.
   long first_block;
+  /// For `in` and `in2`: the lowest index at which an item goes before its predecessor. Null unless
+  /// the host can read it without a wait.
+  long* unsorted;
 };
 
 /// For a pass of a radix sort. First its keys and then its payload lie in slots of `item` bytes.

@@ -56,6 +56,14 @@ class MergePass : public KeyOrder<Job> {
     return {left, before, job.size() + first - before - left};
   }
 
+  /// Tells the host if item `i` is out of order. Ties pass even if `compare` holds for them.
+  PJ_INLINE void check_order(i64 i) const {
+    const bool second = i >= job.size();
+    const i64 index = second ? i - job.size() : i;
+    if (index > 0 && (*this)(key(i), key(i - 1)) && !(*this)(key(i - 1), key(i)))
+      platform::fetch_min(job.step().unsorted + second, index);
+  }
+
   PJ_INLINE bool moves_values() const { return job.arguments.values_out.data != nullptr; }
 
   // The rest is for `MergeTile`.

@@ -27,6 +27,13 @@ PJ_INLINE void merge(const Job& job, platform::Block block) {
   }
   PJ_WRITTEN(keys);  // The two loops cover all `count`.
 
+  // Vectors look at the keys in the cache. Only the first of each piece follows one that is not.
+  int falls = 0;
+  for (int p = 1; p < count; ++p) falls += pass(keys[p], keys[p - 1]) ? 1 : 0;
+  if (left > 0 && left < count) falls -= pass(keys[left], keys[left - 1]) ? 1 : 0;
+  for (int p = 0; p < count; p = falls > 0 ? p + 1 : p < left ? left : count)
+    pass.check_order(pieces(p));
+
   u16 origins[Pass::has_payload ? Job::items : 1];
   cpu::merge_ranges(keys, 0, left, left, count, pass, [&](i64 place, i64 position) {
     job.store(first + place, keys[position]);

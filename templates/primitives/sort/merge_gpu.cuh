@@ -53,6 +53,12 @@ PJ_INLINE void merge(const Job& job) {
   if (first >= pass.size()) return;
   const int count = static_cast<int>(lesser<i64>(pass.size() - first, Tile::capacity));
 
+  if (job.step().unsorted != nullptr) {
+#pragma unroll 1
+    for (int p = platform::thread_index(); p < count; p += Job::threads)
+      pass.check_order(first + p);
+  }
+
   const i64* const splits = job.step().splits;
   const MergePieces pieces = pass.pieces(first, count, index == 0 ? 0 : splits[index - 1],
                                          first + count == pass.size() ? job.size() : splits[index]);

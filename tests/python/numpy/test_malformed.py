@@ -1,4 +1,4 @@
-"""Offsets, edges and lengths that would give a wrong result are errors, if they are on the host."""
+"""Offsets, edges, lengths and indices that would give a wrong result are errors on the host."""
 
 import numpy as np
 import pytest
@@ -67,6 +67,30 @@ def test_a_decoded_result_is_cut_short_only_for_a_caller_who_can_tell():
     primjit.run_length_decode([7, 8], [1, 3], out=out, selected=selected)
     assert (out.tolist(), selected.tolist()) == ([7, 8, 8], [4])
     assert primjit.run_length_decode([7, 8], [2, 1], out=out).tolist() == [7, 7, 8]
+
+
+@pytest.mark.parametrize(
+    ("primitive", "arrays", "text"),
+    [
+        ("run_length_decode", {"lengths": [1, -1, 2, 0]}, r"lengths\[1\] is -1"),
+        ("batched_copy", {"sources": [3], "destinations": [0], "sizes": [2]}, "4 items of 'in'"),
+        ("batched_copy", {"sources": [0], "destinations": [-1], "sizes": [2]}, r"ons\[0\] is -1"),
+        ("batched_copy", {"sources": [0], "destinations": [0], "sizes": [-2]}, r"sizes\[0\] is -2"),
+        ("merge", {"in2": [1, 5, 4]}, r"in2\[2\] goes before in2\[1\]"),
+    ],
+)
+def test_bad_lengths_indices_and_orders_are_refused(call, primitive, arrays, text):
+    with pytest.raises(ValueError, match=text):
+        call(primitive, in_=ITEMS, **arrays)
+
+
+def test_values_past_a_count_on_the_device_do_not_matter():
+    lengths, out = np.array([1, 2, -1, 9]), np.zeros(3, np.int64)
+    primjit.run_length_decode(ITEMS, lengths, out=out, count=np.array(2))
+    assert out.tolist() == [1, 2, 2]
+    with pytest.raises(ValueError, match="negative"):
+        primjit.run_length_decode(ITEMS, lengths, out=out, count=np.array(3))
+    assert primjit.merge(np.array([1, 5, 0]), [2], count=np.array(2))[:3].tolist() == [1, 2, 5]
 
 
 def test_lengths_of_another_type_are_refused_before_they_are_added_up():

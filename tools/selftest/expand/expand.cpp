@@ -58,11 +58,18 @@ void check_decode(Context& context, const Plan<RunLengthDecode>& plan, const Len
   const Buffer stated = device.upload(lengths);
   const Buffer selected = device.allocate(i64, 1);
   const GuardedScratch scratch(device, plan, lengths.size());
-  plan.run({.in = in,
-            .out = out.view(),
-            .lengths = stated,
-            .selected = selected,
-            .scratch = scratch.scratch()});
+  const auto call = [&] {
+    plan.run({.in = in,
+              .out = out.view(),
+              .lengths = stated,
+              .selected = selected,
+              .scratch = scratch.scratch()});
+  };
+  if (std::ranges::none_of(lengths, [](std::int64_t length) { return length < 0; })) {
+    call();
+  } else if (!expect_refusal_on_host(device, call, "cannot be negative")) {
+    return;
+  }
   const std::string label = fmt::format("{} runs of {} items into {}", lengths.size(), total, room);
   expect_start(out, expected, label);
   expect_items<std::int64_t>(selected, {total}, label);
@@ -138,7 +145,7 @@ struct Batch {
 };
 
 void check_copies(Context& context, const Plan<BatchedCopy>& plan, Type type, const Batch& batch,
-                  bool by_address) {
+                  bool by_address, std::string_view fault = "") {
   const Device& device = context.device;
   std::string supply(static_cast<std::size_t>(batch.supply) * type.size(), '\0');
   std::ranges::generate(supply, [&] { return static_cast<char>(context.random()); });
@@ -168,12 +175,19 @@ void check_copies(Context& context, const Plan<BatchedCopy>& plan, Type type, co
   const Buffer destinations = by_address ? device.upload(to) : device.upload(batch.destinations);
   const Buffer sizes = device.upload(batch.sizes);
   const GuardedScratch scratch(device, plan, batch.sizes.size());
-  plan.run({.sources = sources,
-            .destinations = destinations,
-            .sizes = sizes,
-            .in = by_address ? Argument() : in.view(),
-            .out = by_address ? Argument() : out.view(),
-            .scratch = scratch.scratch()});
+  const auto call = [&] {
+    plan.run({.sources = sources,
+              .destinations = destinations,
+              .sizes = sizes,
+              .in = by_address ? Argument() : in.view(),
+              .out = by_address ? Argument() : out.view(),
+              .scratch = scratch.scratch()});
+  };
+  if (fault.empty()) {
+    call();
+  } else if (!expect_refusal_on_host(device, call, fault)) {
+    return;
+  }
   const std::string actual = out.read();
   expect_same({actual.data(), actual.size(), u8}, {expected.data(), expected.size(), u8},
               fmt::format("{} copies into {} items", batch.sizes.size(), batch.room));
@@ -194,6 +208,10 @@ void copies(Context& context, const BatchedCopy& request) {
 
   Batch wild(context.random, Lengths(8, 3000));
   wild.sizes[0] = -5;
+  check_copies(context, plan, type, wild, false, "sizes[0] is -5");
+  --wild.room;
+  check_copies(context, plan, type, wild, false, "items of 'out'");
+  ++wild.room;
   wild.sources[1] = -1;
   wild.sources[2] = INT64_MAX;
   wild.destinations[3] = INT64_MIN;
@@ -203,13 +221,19 @@ void copies(Context& context, const BatchedCopy& request) {
   wild.destinations[6] = wild.room;
   wild.room += 2000;
   wild.destinations[4] = wild.room + 1;
-  check_copies(context, plan, type, wild, false);
+  check_copies(context, plan, type, wild, false, "sources[1] is -1");
   // Empty arrays may be null, which must not turn indices into addresses.
   const Buffer one = context.device.upload(Lengths{1});
   const View none(static_cast<void*>(nullptr), 0, type);
   const Guarded out(context.device, type, 4, 0);
   const std::string before = out.read();
-  plan.run({.sources = one, .destinations = one, .sizes = one, .in = none, .out = out.view()});
+  expect_refusal_on_host(
+      context.device,
+      [&] {
+        plan.run(
+            {.sources = one, .destinations = one, .sizes = one, .in = none, .out = out.view()});
+      },
+      "the 0 items of 'in'");
   expect(out.read() == before, "no copy from an empty array");
 }
 

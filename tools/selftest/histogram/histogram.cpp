@@ -89,8 +89,14 @@ class HistogramTrial {
       given_edges(edges, samples);
 
       // Malformed edges: no sample is counted twice, or outside the bins.
-      const Guarded noise = guarded(device_, type_, any_numbers(type_, bins + 1, random_));
-      const Numbers counts = run(bins, samples, {.edges = noise.view()});
+      Numbers jumbled = any_numbers(type_, bins + 1, random_);
+      jumbled[0] = 1;
+      jumbled[1] = 0;
+      const Guarded noise = guarded(device_, type_, jumbled);
+      Numbers counts;
+      expect_refusal_on_host(
+          device_, [&] { counts = run(bins, samples, {.edges = noise.view()}); },
+          "'edges' must ascend");
       expect(std::reduce(counts.begin(), counts.end()) <= samples.size(), "no count from nowhere");
     }
   }

@@ -50,7 +50,7 @@ std::size_t tile_of(const AnyPlan& plan) {
 }
 
 std::vector<SegmentLayout> layouts_to_reduce(Context& context, const AnyPlan& plan) {
-  std::vector<SegmentLayout> layouts = segment_layouts(context.random, tile_of(plan));
+  std::vector<SegmentLayout> layouts = segment_layouts(context, tile_of(plan));
   layouts.push_back(sliding_windows(300, 21, 2));
   layouts.push_back(sliding_windows(4, 2 * tile_of(plan) + 1, 7));
   return layouts;
@@ -61,8 +61,7 @@ void check_segments(Context& context, const R& request, const Algebra<T>& algebr
                     const std::vector<SegmentLayout>& more = {}) {
   constexpr bool scans = std::is_same_v<R, SegmentedScan>;
   const AnyPlan plan = context.device.plan(request);
-  auto layouts =
-      scans ? segment_layouts(context.random, tile_of(plan)) : layouts_to_reduce(context, plan);
+  auto layouts = scans ? segment_layouts(context, tile_of(plan)) : layouts_to_reduce(context, plan);
   layouts.insert(layouts.end(), more.begin(), more.end());
   for (const SegmentLayout& layout : layouts) {
     const auto make = [&](std::size_t /*k*/) { return algebra.make(context.random); };
@@ -116,6 +115,9 @@ void check_malformed(Context& context, const AnyPlan& plan, Type type, bool per_
     for (const bool with_ends : {false, true}) {
       SegmentLayout layout{"malformed", count, generate<std::int64_t>(with_ends ? 5 : 900, entry)};
       if (with_ends) layout.ends = generate<std::int64_t>(5, [&](auto s) { return entry(s + 1); });
+      // Five entries with `ends` may happen to be sound.
+      if (with_ends) layout.ends->back() = last + 1;
+      layout.malformed = true;
       const Guarded in(context.device, type, count, 0);
       const Guarded out(context.device, type, per_item ? count : layout.segments(), 0);
       layout.run(context.device, plan, {{"in", in.view()}, {"out", out.view()}});
@@ -180,7 +182,7 @@ void check_segment_expressions(Context& context) {
                                                  .store = "out[i] += v + 3 * (PLACE) + in",
                                                  .defines = {{"PLACE", place}},
                                                  .reverse = true});
-  for (SegmentLayout& layout : segment_layouts(context.random, tile_of(scan))) {
+  for (SegmentLayout& layout : segment_layouts(context, tile_of(scan))) {
     // The count of a run by offsets is on the device, and cuts the last segments short.
     const std::size_t room = layout.count;
     if (layout.size == 0) layout.count -= layout.count / 5;

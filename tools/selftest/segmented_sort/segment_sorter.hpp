@@ -135,7 +135,8 @@ class SegmentSorter {
     const std::vector<std::int64_t> twice{0,     count / 2, 9,    count / 4, count - count / 6,
                                           count, 0,         count};
     for (const auto& offsets : {twice, generate<std::int64_t>(40, any)}) {
-      check({"malformed", 7 * tile(), offsets}, {.k = k, .malformed = true});
+      check({.name = "malformed", .count = 7 * tile(), .offsets = offsets, .malformed = true},
+            {.k = k, .malformed = true});
     }
   }
 

@@ -25,8 +25,7 @@ void integer_segments(Context& context) {
                                               .value_type = Type("double2"),
                                               .overwrite_input = true,
                                               .offset_type = i32});
-  for (const SegmentLayout& layout : segment_layouts(context.random, sorter.tile()))
-    sorter.check(layout);
+  for (const SegmentLayout& layout : segment_layouts(context, sorter.tile())) sorter.check(layout);
   const SegmentLayout mixed = long_and_short(sorter.tile());
   for (const Data data : other_data) sorter.check(mixed, {.data = data});
   for (const std::pair<int, int>& bits : {std::pair{9, 9}, {3, 14}})
@@ -49,8 +48,7 @@ void fused_positions(Context& context) {
                        .store = "if (where[i] == (pj_segment << 20 | pj_position)) out[i] = v",
                        .descending = true,
                        .value_type = i32});
-  for (const SegmentLayout& layout : segment_layouts(context.random, sorter.tile()))
-    sorter.check(layout);
+  for (const SegmentLayout& layout : segment_layouts(context, sorter.tile())) sorter.check(layout);
 }
 
 void compared_segments(Context& context) {

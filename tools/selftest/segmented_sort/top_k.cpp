@@ -87,8 +87,7 @@ void compared_keys(Context& context) {
 
 void check_segment_tops(Context& context, SegmentSorter& sorter) {
   const std::size_t tile = sorter.tile();
-  for (const SegmentLayout& layout : segment_layouts(context.random, tile))
-    sorter.check(layout, {.k = 4});
+  for (const SegmentLayout& layout : segment_layouts(context, tile)) sorter.check(layout, {.k = 4});
   const SegmentLayout mixed = long_and_short(tile);
   for (const std::size_t k : {std::size_t{0}, tile, 2 * tile + 5}) sorter.check(mixed, {.k = k});
   for (const Data data : other_data) sorter.check(mixed, {.k = tile / 2 + 1, .data = data});

@@ -67,8 +67,17 @@ class Merger {
     const auto middle = all.begin() + std::ssize(all) / 2;
     check({all.begin(), middle}, {middle, all.end()});
     check({middle, all.end()}, {all.begin(), middle});
-    // Inputs that are not sorted must leave the margins alone.
-    run(some(2 * full + 1), some(full), {}).out.read();
+    // One item out of order is found wherever it is. A GPU must leave the margins alone.
+    for (const std::size_t at : {std::size_t{1}, full, full + 1, all.size() - 1}) {
+      Keys rotated = all;
+      std::ranges::rotate(rotated, rotated.end() - static_cast<std::ptrdiff_t>(at));
+      if (!less_(rotated[at], rotated[at - 1])) continue;
+      const bool second = at == full + 1;
+      expect_refusal_on_host(
+          context_.device,
+          [&] { run(second ? all : rotated, second ? rotated : Keys(), {}).out.read(); },
+          fmt::format("in{}[{}] goes before", second ? "2" : "", at));
+    }
   }
 
  private:

@@ -292,12 +292,17 @@ class Permutations {
 
   /// Returns the index that each result came from.
   std::vector<std::uint32_t> run(const AnyPlan& plan, std::vector<NamedArgument> arguments,
-                                 std::size_t results) const {
+                                 std::size_t results, bool unsorted = false) const {
     const Guarded out(context_.device, Type("float2"), results, 0);
     const Guarded values_out(context_.device, u32, results, 0);
     arguments.insert(arguments.end(),
                      {{"rule", rule_}, {"out", out.view()}, {"values_out", values_out.view()}});
-    plan.run_named(arguments);
+    if (unsorted) {
+      // The error comes after the results are written.
+      expect_refusal_on_host(context_.device, [&] { plan.run_named(arguments); }, "not sorted");
+    } else {
+      plan.run_named(arguments);
+    }
     const std::vector<std::uint32_t> origins = items_in<std::uint32_t>(values_out);
     const std::vector<Key> keys = items_in<Key>(out);
     std::vector<int> seen(keys_.size());
@@ -349,7 +354,7 @@ void unordered_merge(Context& context) {
               {"in2", data.in().slice(left, count - left)},
               {"values", data.values().slice(0, left)},
               {"values2", data.values().slice(left, count - left)}},
-             count);
+             count, true);
   }
 }
 
