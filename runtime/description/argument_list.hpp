@@ -97,6 +97,7 @@ struct ArgumentInfo {
     items,    ///< Any values will do.
     runs,     ///< Any values will do, and equal neighbours form a run.
     sorted,   ///< One sorted sequence, so an array of several axes is a mistake.
+    needles,  ///< Any values will do, and they are looked up in the input `sorted`.
     extents,  ///< Lengths or places, which an output's `room` reads.
   };
 

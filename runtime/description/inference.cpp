@@ -1,8 +1,11 @@
 #include "runtime/description/inference.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 
 #include "runtime/types/promotion.hpp"
+#include "runtime/types/values.hpp"
 #include "support/cpp_text.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
@@ -82,29 +85,11 @@ class Inference {
         draft_.type == Type{} && !draft_.has_load && !peer.empty() &&
         (!has_inputs || (operands_.form(peer) == Form::array && !has_typed_input()))) {
       draft_.type = operands_.describe(peer).type;
-      if (has_inputs && !stores_items()) load_needles_exactly();
     }
     if (!has_inputs) return;
     for (auto& [name, type] : *draft_.inputs) {
       if (type == Type{}) type = input_type(name);
     }
-  }
-
-  /// A list of needles is read as `f64`, and each is rounded to the side on which the bound among
-  /// floats of `type` is the same as its own.
-  void load_needles_exactly() {
-    if (!is_float(draft_.type) || draft_.type == f64 || draft_.inputs->size() != 1) return;
-    const Json fields = parse_json(draft_.json + '}');
-    const auto is_set = [&](const char* name) {
-      const Json value = fields.value(name, Json());
-      return !value.is_null() && value != false && value != "";
-    };
-    if (is_set("compare") || fields.contains("load")) return;
-    Variable& needles = draft_.inputs->front();
-    needles.type = f64;
-    JsonWriter{draft_.json}(
-        "load", fmt::format("primjit::round_to_side<{}, {}>({})", draft_.type.name(),
-                            primitive_.finds_lower_bound != is_set("descending"), needles.name));
   }
 
   bool has_typed_input() const {
@@ -220,7 +205,7 @@ class Inference {
       if (is_float(item) && !stores_items() && !is_complex(other) && other != Type{}) return f64;
       return is_integer(item) && is_float(other) ? other : item;
     }
-    if (holds(other, item) || (draft_.has_load && is_float(other) && is_float(item))) return other;
+    if (holds(other, item)) return other;
     bad_request(
         "the items are of type {}, which the {} of '{}' cannot hold; convert '{}', or give a "
         "'type' to have the items converted",
@@ -269,6 +254,30 @@ void DraftRequest::note(std::string_view name, std::string_view text) {
   if (name == "op") op = trim(text);
   if (name == "store") store = trim(text);
   if (name == "load") has_load = !trim(text).empty();
+}
+
+bool holds_float_needles(const CommonSpec& spec, const ArgumentSlot& slot) {
+  return slot.info->holds == Holds::needles && spec.code("load").empty() && is_float(slot.type) &&
+         slot.type == spec.type;
+}
+
+void round_needles(const Spec& spec, std::string_view name, View exact, View rounded) {
+  const Type type = rounded.type();
+  const bool upwards = spec.primitive->finds_lower_bound != spec.flag("descending");
+  for (std::size_t k = 0; k < exact.count(); ++k) {
+    const double needle = static_cast<const double*>(exact.data())[k];
+    std::uint64_t bits = 0;
+    if (!write_number({needle}, type, &bits)) write_number({needle * INFINITY}, type, &bits);
+    if (const long double nearest = read_number(type, &bits).real; nearest < needle || nearest > needle) {
+      if (!spec.code("compare").empty()) {
+        bad_argument("'{0}' has {1}, which 'compare' would get rounded to {2}; give an array of {2}, or "
+            "search an array of f64", name, needle, type.name());
+      }
+      // `nearest` has the needle's sign, even if it is zero.
+      if ((nearest < needle) == upwards) bits = (needle > 0) == upwards ? bits + 1 : bits - 1;
+    }
+    std::memcpy(rounded.slice(k, 1).data(), &bits, type.size());
+  }
 }
 
 std::string complete_request(DraftRequest draft, OperandTypes& operands) {

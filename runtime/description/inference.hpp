@@ -69,6 +69,12 @@ class OperandTypes {
   ~OperandTypes() = default;
 };
 
+/// Whether an input is looked up among floats of its own type. If those are an array, and the input
+/// is numbers that are written out, a front end reads them as `f64` and calls `round_needles`.
+bool holds_float_needles(const CommonSpec& spec, const ArgumentSlot& slot);
+/// Rounds each to the side on which its bound stays the same. Throws if `compare` hides that side.
+void round_needles(const Spec& spec, std::string_view name, View exact, View rounded);
+
 /// Returns the request as JSON. If nothing tells a type, that is left for the parser to report.
 std::string complete_request(DraftRequest draft, OperandTypes& operands);
 

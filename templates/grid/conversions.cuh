@@ -79,16 +79,6 @@ PJ_INLINE constexpr To convert(From from) {
   }
 }
 
-/// The float `T` that is nearest to `x` on the side above it, or on the side below.
-template <class T, bool Above>
-PJ_INLINE T round_to_side(f64 x) {
-  const T nearest = static_cast<T>(x);
-  const f64 back = nearest;
-  if (!(Above ? back < x : back > x)) return nearest;
-  // `nearest` has the sign of `x`, even if it is zero.
-  return bit_cast<T>(Bits<T>(bit_cast<Bits<T>>(nearest) + ((x > 0) == Above ? 1 : -1)));
-}
-
 // What the runtime writes into users' code; runtime/user_code/casts.hpp says how.
 // NOLINTBEGIN(misc-unconventional-assign-operator): these stand for a number.
 

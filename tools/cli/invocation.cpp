@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/description/inference.hpp"
 #include "runtime/description/primitive.hpp"
 #include "runtime/types/targets.hpp"
 #include "runtime/types/types.hpp"
@@ -45,6 +46,13 @@ Invocation::Invocation(Task& task, Device device, Runs runs)
           detail::trim(text_of(name, type)) == fmt::format("{:.0f}", highest_of(type) + 1);
       add_value(name, past_highest ? f64 : type);
       continue;
+    }
+    if (holds_float_needles(spec_, slot) && !task.arrays.contains(name) &&
+        !is_file(text_of(name, type)) && is_file(text_of("sorted", type))) {
+      HostArray exact = parse_items(name, text_of(name, type), f64);
+      HostArray rounded{type, std::string(exact.count() * type.size(), '\0')};
+      round_needles(task.spec.primitive(), name, exact.view(), rounded.view());
+      task.arrays.emplace(name, std::move(rounded));
     }
     const auto ready = task.arrays.find(name);
     const HostArray& array = ready != task.arrays.end()

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "runtime/bindings/python/items.hpp"
+#include "runtime/description/inference.hpp"
 #include "runtime/description/primitive.hpp"
 #include "runtime/types/promotion.hpp"
 #include "support/fail.hpp"
@@ -113,7 +114,15 @@ View Invocation::bind_array(Operand& operand, Type item, bool written) {
     const auto slot = std::ranges::find(spec_.arguments, name, &ArgumentSlot::name);
     const bool rounds_up = slot != spec_.arguments.end() && slot->info->type == detail::edge_type &&
                            detail::holds(item, spec_.type);
-    operand.array = host_array(operand.value, name, item, rounds_up);
+    const Operand* const sorted = find("sorted");
+    if (slot != spec_.arguments.end() && holds_float_needles(spec_, *slot) && is_literal(operand.value) &&
+        sorted != nullptr && (Framework::of(sorted->value) != nullptr || !is_literal(sorted->value))) {
+      const Array exact = host_array(operand.value, name, f64);
+      operand.array = Framework::numpy().allocate(exact.shape, item, nullptr, {}, false);
+      round_needles(loaded_.spec.primitive(), name, exact.view(f64), operand.array->view(item));
+    } else {
+      operand.array = host_array(operand.value, name, item, rounds_up);
+    }
     if (!loaded_.place.is_host() && is_literal(operand.value)) {
       operand.host_copy = std::move(operand.array);
       operand.array = maker(name).upload(*operand.host_copy, loaded_.place, name);

@@ -14,7 +14,7 @@ using enum Target::Family;
 
 constexpr std::array bound_arguments{
     ArgumentInfo{.name = "sorted", .role = Role::input, .length = nullptr, .holds = Holds::sorted},
-    in_argument,
+    ArgumentInfo{.name = "in", .role = Role::inputs, .holds = Holds::needles},
     ArgumentInfo{.name = "out",
                  .role = Role::outputs,
                  .type = index_type,

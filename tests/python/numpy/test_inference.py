@@ -197,6 +197,27 @@ def test_a_list_is_searched_and_looked_up_exactly(call):
     assert down.tolist() == [4, 3, 2, 1, 1]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_a_stated_type_does_not_round_a_list_of_needles(call, dtype):
+    floats = np.array([-np.inf, -0.7, 0, 0.1, 0.7, np.finfo(dtype).max, np.inf], dtype)
+    numbers = [-1e300, -0.7, -1e-300, 1e-300, 0.1, 0.7, 1e300, np.inf, np.nan]
+    for primitive, side in [("lower_bound", "left"), ("upper_bound", "right")]:
+        exact = np.searchsorted(floats.astype("f8"), numbers, side)
+        same(call(primitive, sorted=floats, in_=numbers, type=dtype), exact)
+        same(primjit.plan(primitive, type=dtype)(floats, numbers), exact)
+    # Two lists are rounded alike.
+    assert call("upper_bound", sorted=[0.1, 0.7], in_=[0.1, 0.7], type=dtype).tolist() == [1, 2]
+
+
+def test_no_expression_gets_a_rounded_needle(call):
+    floats = np.array([0.7, 0.5], "f4")
+    assert call("upper_bound", sorted=floats, in_=[0.5], compare="a > b").tolist() == [2]
+    with pytest.raises(ValueError, match=r"0\.7, which 'compare' would get rounded to f32"):
+        call("upper_bound", sorted=floats, in_=[0.7], compare="a > b")
+    with pytest.raises(ValueError, match="the f32 of 'sorted' cannot hold"):
+        call("upper_bound", sorted=floats[:1], in_=[7], load="in / 10.0")
+
+
 def test_a_sorted_sequence_has_one_dimension(call):
     rows, flat = np.array([[1, 5], [2, 3]]), np.array([1, 2])
     for name, keywords in [
