@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <set>
+#include <tuple>
 
 #include "runtime/types/promotion.hpp"
 #include "runtime/types/values.hpp"
+#include "runtime/user_code/tokens.hpp"
 #include "support/cpp_text.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
@@ -28,6 +31,20 @@ constexpr std::array<TypeField, 4> type_fields{{
     {"offset_type", &DraftRequest::offset_type, offset_type},
     {"edge_type", &DraftRequest::edge_type, edge_type},
 }};
+
+/// Whether the value of `code`, or of a function of the `preamble` that it calls, can be a sum or a
+/// product.
+bool adds_or_multiplies(std::string_view code, std::string_view preamble) {
+  const std::set<std::string_view> words = words_of_value(Tokens(code));
+  const Tokens helpers(preamble);
+  for (std::size_t k = 0; k < helpers.size(); ++k) {
+    if (!is_name(helpers[k]) || !words.contains(helpers[k]) || helpers[k + 1] != "(") continue;
+    const std::size_t body = helpers.after(k + 1);
+    if (helpers[body] == "{" && adds_or_multiplies(helpers.text(body, helpers.after(body)), ""))
+      return true;
+  }
+  return std::ranges::any_of(words, [](auto word) { return is_one_of(word, "+ * += *="); });
+}
 
 class Inference {
  public:
@@ -183,7 +200,9 @@ class Inference {
     Type result = draft_.type;
     if (primitive_.folds && primitive_.associative) {
       const BuiltInOperator* const op = built_in();
-      const bool grows = op != nullptr && !op->never_rounds;
+      const bool grows = op != nullptr
+                             ? !op->never_rounds
+                             : is_integer(result) && adds_or_multiplies(draft_.op, draft_.preamble);
       // Wrapping at each step or only at the end gives the same result.
       if (grows && is_integer(result) && !(stores_plainly && result == output))
         result = draft_.type = sum_type(result);
@@ -253,6 +272,7 @@ Type* DraftRequest::type_field(std::string_view name) {
 void DraftRequest::note(std::string_view name, std::string_view text) {
   if (name == "op") op = trim(text);
   if (name == "store") store = trim(text);
+  if (name == "preamble") preamble = text;
   if (name == "load") has_load = !trim(text).empty();
 }
 
@@ -267,16 +287,20 @@ void round_needles(const Spec& spec, std::string_view name, View exact, View rou
   for (std::size_t k = 0; k < exact.count(); ++k) {
     const double needle = static_cast<const double*>(exact.data())[k];
     std::uint64_t bits = 0;
-    if (!write_number({needle}, type, &bits)) write_number({needle * INFINITY}, type, &bits);
-    if (const long double nearest = read_number(type, &bits).real; nearest < needle || nearest > needle) {
+    if (!write_number({needle}, type, &bits))
+      std::ignore = write_number({std::copysign(HUGE_VAL, needle)}, type, &bits);
+    if (const long double nearest = read_number(type, &bits).real;
+        nearest < needle || nearest > needle) {
       if (!spec.code("compare").empty()) {
-        bad_argument("'{0}' has {1}, which 'compare' would get rounded to {2}; give an array of {2}, or "
-            "search an array of f64", name, needle, type.name());
+        bad_argument(
+            "'{0}' has {1}, which 'compare' would get rounded to {2}; give an array of {2}, or "
+            "search an array of f64",
+            name, needle, type.name());
       }
       // `nearest` has the needle's sign, even if it is zero.
       if ((nearest < needle) == upwards) bits = (needle > 0) == upwards ? bits + 1 : bits - 1;
     }
-    std::memcpy(rounded.slice(k, 1).data(), &bits, type.size());
+    std::memcpy(static_cast<char*>(rounded.data()) + k * type.size(), &bits, type.size());
   }
 }
 

@@ -33,6 +33,7 @@ struct DraftRequest {
   // These come from `note`.
   std::string_view op;
   std::string_view store;
+  std::string_view preamble;
   bool has_load = false;
 };
 

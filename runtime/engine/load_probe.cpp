@@ -26,27 +26,6 @@ void add_scalars(Type type, const Words& words, std::vector<Type>& scalars) {
   }
 }
 
-/// The words of `load` whose values can become part of its own. Subscripts and tests cannot.
-Words words_of_value(const Tokens& tokens) {
-  Words words;
-  for (std::size_t k = 0; k < tokens.size(); ++k) {
-    const std::string_view before = tokens[k - 1];
-    if (k == 0 || is_one_of(before, "( { } , ; ? : = return")) {
-      const std::size_t end = tokens.find_end(k, ", ; ? : = return { if for while");
-      const std::size_t test =
-          tokens.find_end(k, ", ; ? : = return { if for while < > <= >= == != && ||");
-      const std::size_t angle = tokens[test] == "<" ? tokens.find_end(test, "> >> ; ? :") : end;
-      const bool is_template =
-          is_one_of(tokens[angle], "> >>") && is_one_of(tokens[angle + 1], "( { ::");
-      if (end > k && (tokens[end] == "?" || (test < end && !is_template))) k = end;
-    }
-    const bool is_subscript = tokens[k] == "[" && (is_name(before) || is_one_of(before, ") ]"));
-    if (is_subscript || (tokens[k] == "(" && is_one_of(before, "if while"))) k = tokens.partner(k);
-    words.insert(tokens[k]);
-  }
-  return words;
-}
-
 /// The float or complex type that a word of C++ names, or `Type{}`.
 Type float_named(std::string_view word) {
   const Type named = word == "double"     ? f64

@@ -122,4 +122,24 @@ std::string_view Tokens::text(std::size_t first, std::size_t end) const {
 
 bool Tokens::is_member(std::size_t k) const { return is_one_of((*this)[k - 1], ". -> ::"); }
 
+std::set<std::string_view> words_of_value(const Tokens& tokens) {
+  std::set<std::string_view> words;
+  for (std::size_t k = 0; k < tokens.size(); ++k) {
+    const std::string_view before = tokens[k - 1];
+    if (k == 0 || is_one_of(before, "( { } , ; ? : = return")) {
+      const std::size_t end = tokens.find_end(k, ", ; ? : = return { if for while");
+      const std::size_t test =
+          tokens.find_end(k, ", ; ? : = return { if for while < > <= >= == != && ||");
+      const std::size_t angle = tokens[test] == "<" ? tokens.find_end(test, "> >> ; ? :") : end;
+      const bool is_template =
+          is_one_of(tokens[angle], "> >>") && is_one_of(tokens[angle + 1], "( { ::");
+      if (end > k && (tokens[end] == "?" || (test < end && !is_template))) k = end;
+    }
+    const bool is_subscript = tokens[k] == "[" && (is_name(before) || is_one_of(before, ") ]"));
+    if (is_subscript || (tokens[k] == "(" && is_one_of(before, "if while"))) k = tokens.partner(k);
+    words.insert(tokens[k]);
+  }
+  return words;
+}
+
 }  // namespace primjit::detail

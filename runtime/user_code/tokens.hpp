@@ -62,6 +62,8 @@ bool is_number(std::string_view token);
 bool is_name(std::string_view token);
 /// A keyword that an operand can follow, such as `return`.
 bool leads_operand(std::string_view token);
+/// The tokens whose values can become part of the code's own. Subscripts and tests cannot.
+std::set<std::string_view> words_of_value(const Tokens& tokens);
 
 inline constexpr std::string_view assignments = "= += -= *= /= %= &= |= ^= <<= >>=";
 

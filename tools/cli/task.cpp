@@ -147,6 +147,7 @@ DraftRequest draft_of(Json request, const CommonSpec& stated, const Assignments&
   draft.note("op", stated.code("op"));
   draft.note("load", stated.code("load"));
   draft.note("store", stated.code("store"));
+  draft.note("preamble", stated.code("preamble"));
   Json others = Json::object();
   for (auto& [name, value] : request.items()) {
     if (value.is_null()) continue;

@@ -188,6 +188,23 @@ def test_a_type_does_not_round_a_list_of_edges(by_command, samples, edges, count
     assert by_command("histogram", type=kind, in_=samples, edges=edges).tolist() == counts
 
 
+@pytest.mark.parametrize(
+    ("op", "expected"),
+    [
+        ("a+b", np.uint64(200_000)),
+        ("a += b; return a;", np.uint64(200_000)),
+        ("add(a, b)", np.uint64(200_000)),
+        ("min(a + b, 999)", np.uint64(999)),
+        ("~(a ^ b)", np.uint8(255)),
+        ("pick(a, b)", np.uint8(200)),
+        ("a * a > b * b ? a : b", np.uint8(200)),
+    ],
+)
+def test_an_operator_that_adds_widens_as_a_sum_does(call, op, expected):
+    preamble = "auto add(auto a, auto b) { return a + b; } u8 pick(u8 a, u8 b) { return a | b; }"
+    same(call("reduce", in_=np.full(1000, 200, "u1"), op=op, preamble=preamble), expected)
+
+
 def test_a_list_is_searched_and_looked_up_exactly(call):
     floats, numbers = np.array([0, 0.1, 0.7, np.inf], "f4"), [-1e-300, 0.1, 0.5, 0.7, 1e300]
     for primitive, side in [("lower_bound", "left"), ("upper_bound", "right")]:
