@@ -30,8 +30,8 @@ struct CompiledCode {
   /// As `cuDriverGetVersion` counts; 0 if any will do.
   int minimum_driver = 0;
   std::vector<KernelInfo> kernels;
-  /// The symbol `pj_signature`, which only a user's kernel has: the number of its parameters, and
-  /// a `Parameter` for each.
+  /// The symbol `pj_signature`, which only a user's kernel has: the number of its parameters, a
+  /// `Parameter` for each, and the numbers in each. See docs/formats.md.
   std::vector<std::uint32_t> signature{};
 
   bool has_users_kernel() const { return !signature.empty(); }

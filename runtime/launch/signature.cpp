@@ -87,6 +87,55 @@ bool suits(Type type, const Parameter& wanted) {
          (given.kind == wanted.kind || (wanted.kind == other && given.kind != pointer));
 }
 
+/// The first numbers in a parameter's value or item. Integers are signed, and `u8` is plain `char`.
+std::vector<Type> numbers_in(const CompiledCode& compiled, std::size_t place) {
+  constexpr std::size_t most = 64;
+  const auto words = std::as_bytes(std::span(compiled.signature));
+  const std::size_t start = 4 + (compiled.signature[0] + 1) * sizeof(Parameter) + place * most;
+  std::vector<Type> numbers;
+  for (std::size_t at = start; at < std::min(start + most, words.size()); ++at) {
+    const auto code = std::to_integer<std::size_t>(words[at]);
+    const std::size_t bytes = code / 8;
+    const Type integer = bytes == 1 ? i8 : bytes == 2 ? i16 : bytes == 4 ? i32 : i64;
+    const Type type = std::array{u8, boolean, integer, f16, bf16, f32, f64, u8}[code % 8];
+    numbers.insert(numbers.end(), bytes / type.size(), type);
+  }
+  return numbers;
+}
+
+/// The compiler does not tell where the `numbers` lie. So they must match the item's either at
+/// their natural offsets, or one by one with the item's spare bytes taken for padding.
+bool has_numbers(Type item, std::span<const Type> numbers) {
+  const std::vector<Leaf> leaves = leaves_of(item);
+  const auto same_kind = [](Type own, Type wanted) {
+    return wanted == u8 || first_number_of(own) == first_number_of(wanted);
+  };
+  bool by_offset = true;
+  bool in_order = true;
+  auto next = leaves.begin();
+  std::size_t at = 0;
+  for (const Type number : numbers) {
+    const std::size_t bytes = number.size();
+    at = align_up(at, bytes) + bytes;
+    for (const Leaf& leaf : leaves) {
+      if (leaf.type == Type{} || leaf.offset >= at || leaf.offset + leaf.bytes <= at - bytes)
+        continue;
+      // Integers may be packed, as bytes or as the whole item.
+      const auto [least, most] = std::minmax(leaf.bytes, bytes);
+      by_offset &=
+          same_kind(leaf.type, number) && (least == most || least == 1 || most == item.size());
+    }
+    while (next != leaves.end() && next->bytes == 1 && bytes != 1) ++next;
+    if (next != leaves.end() && next->type == Type{}) continue;
+    in_order =
+        in_order && next != leaves.end() && next->bytes == bytes && same_kind(next++->type, number);
+  }
+  // As many numbers as the item has are meant to be its own.
+  if (numbers.size() > 1 && numbers.size() == leaves.size()) return in_order;
+  // Numbers that do not fit are bit-fields, or packed.
+  return by_offset || in_order || at > item.size();
+}
+
 /// The type of a parameter that is one number; `Type{}` for any other.
 Type number_type(const Parameter& parameter) {
   if (parameter.kind == Parameter::Kind::pointer) return {};
@@ -131,10 +180,23 @@ void check_signature(const KernelSpec& spec, const CompiledCode& compiled) {
   for (std::size_t k = 0; k < spec.params.size(); ++k) {
     const auto& [name, type] = spec.params[k];
     const std::size_t place = spec.param_places[k];
-    if (suits(passed_type(spec, compiled, k), compiled.parameter(place))) continue;
-    bad_request("parameter {} of kernel {} is {}, but the param {} is {}, {}", place + 1,
-                quote(spec.entry), in_words(compiled.parameter(place)), quote(name), type.name(),
-                in_words(parameter_for(type)));
+    const Type passed = passed_type(spec, compiled, k);
+    if (!suits(passed, compiled.parameter(place))) {
+      bad_request("parameter {} of kernel {} is {}, but the param {} is {}, {}", place + 1,
+                  quote(spec.entry), in_words(compiled.parameter(place)), quote(name), type.name(),
+                  in_words(parameter_for(type)));
+    }
+    const Type item = is_pointer(passed) ? passed.element() : passed;
+    const std::vector<Type> numbers = numbers_in(compiled, place);
+    if (item == Type{} || is_integer_parameter(compiled.parameter(place)) ||
+        has_numbers(item, numbers))
+      continue;
+    std::vector<std::string_view> names(numbers.size());
+    std::ranges::transform(numbers, names.begin(), &Type::name);
+    bad_request(
+        "the numbers in parameter {} of kernel {} are like {}, but the param {} has items of type "
+        "{}",
+        place + 1, quote(spec.entry), join(names), quote(name), item.json());
   }
 }
 

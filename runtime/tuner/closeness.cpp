@@ -10,21 +10,6 @@
 namespace primjit::detail {
 namespace {
 
-void add_leaves(Type type, std::size_t offset, std::vector<Leaf>& leaves) {
-  if (is_complex(type)) {
-    const Type part = type == c64 ? f32 : f64;
-    add_leaves(part, offset, leaves);
-    add_leaves(part, offset + part.size(), leaves);
-  } else if (type.fields().empty()) {
-    leaves.push_back({is_scalar(type) ? type : Type{}, offset, type.size()});
-  }
-  for (const Field& field : type.fields()) {
-    for (std::size_t k = 0; k < std::max<std::size_t>(field.count, 1); ++k) {
-      add_leaves(field.type, offset + field.offset.value_or(0) + k * field.type.size(), leaves);
-    }
-  }
-}
-
 bool floats_close(Type type, const char* a, const char* b, Tolerance tolerance) {
   const long double x = read_number(type, a).real;
   const long double y = read_number(type, b).real;
@@ -52,12 +37,6 @@ bool words_close(const char* a, const char* b, std::size_t bytes, Tolerance tole
 }
 
 }  // namespace
-
-std::vector<Leaf> leaves_of(Type type) {
-  std::vector<Leaf> leaves;
-  add_leaves(type, 0, leaves);
-  return leaves;
-}
 
 void Magnitudes::add(std::span<const Leaf> leaves, std::size_t item_bytes, std::string_view items) {
   for (const Leaf& leaf : leaves) {

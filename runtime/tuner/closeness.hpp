@@ -5,19 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "primjit/type.hpp"
+#include "runtime/types/types.hpp"
 
 namespace primjit::detail {
-
-/// A real scalar within an item. A struct from the user's header, whose members are not known, is
-/// one leaf without a type.
-struct Leaf {
-  Type type;
-  std::size_t offset;
-  std::size_t bytes;
-};
-
-std::vector<Leaf> leaves_of(Type type);
 
 struct Magnitudes {
   long double largest = 0;

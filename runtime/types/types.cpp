@@ -176,6 +176,22 @@ void require_usable_name(std::string_view name, std::string_view what) {
   if (name == "primjit" || name == "std") refuse("that is reserved for a namespace");
 }
 
+std::vector<Leaf> leaves_of(Type type) {
+  const std::size_t size = type.size();
+  if (const Type part = type == c64 ? f32 : f64; is_complex(type))
+    return {{part, 0, size / 2}, {part, size / 2, size / 2}};
+  if (type.fields().empty()) return {{is_scalar(type) ? type : Type{}, 0, size}};
+  std::vector<Leaf> leaves;
+  for (const Field& field : type.fields()) {
+    const std::vector<Leaf> inner = leaves_of(field.type);
+    for (std::size_t k = 0; k < std::max<std::size_t>(field.count, 1); ++k) {
+      const std::size_t start = field.offset.value_or(0) + k * field.type.size();
+      for (const Leaf& leaf : inner) leaves.push_back({leaf.type, start + leaf.offset, leaf.bytes});
+    }
+  }
+  return leaves;
+}
+
 bool holds_bool(Type type) {
   return type == boolean || std::ranges::any_of(type.fields(), [](const Field& field) {
            return holds_bool(field.type);

@@ -34,6 +34,16 @@ inline bool is_extern(Type type) {
 /// A vector's component; any other type itself.
 Type component_of(Type type);
 
+/// A real scalar within an item. A struct from the user's header, whose members are not known, is
+/// one leaf without a type.
+struct Leaf {
+  Type type;
+  std::size_t offset;
+  std::size_t bytes;
+};
+
+std::vector<Leaf> leaves_of(Type type);
+
 /// Whether `type` is `bool`, or a struct with one at any depth.
 bool holds_bool(Type type);
 

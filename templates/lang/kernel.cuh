@@ -57,11 +57,17 @@ template <>
 inline constexpr Number number<__nv_bfloat16> = Number::bf16;
 #endif
 
-/// Converts only to numbers of one kind.
-template <Number Kind>
+/// A number's kind plus 8 times its size; 0 for any other type.
+template <class T>
+inline constexpr int code = number<T> != Number::unknown || is_same<T, char>
+                                ? static_cast<int>(number<T>) + 8 * int{sizeof(T)}
+                                : 0;
+
+/// Converts only to numbers with one code.
+template <int Code>
 struct Only {
   template <class T>
-    requires(number<T> == Kind)
+    requires(code<T> == Code)
   operator T() &&;
 };
 
@@ -72,26 +78,42 @@ struct NoNumber {
   operator T() &&;
 };
 
-/// Whether a struct or an array starts with such a number, which is what one value in braces sets.
-template <class T, Number Kind>
-concept StartsWith = __is_aggregate(T) && !__is_union(T) && !requires { T{NoNumber{}}; } &&
-                     requires { T{Only<Kind>{}}; };
+/// The codes of the first numbers in a type, as far as they can be told, and then zeros.
+struct Numbers {
+  u8 codes[64];
+};
+
+/// Values in braces set the numbers of a struct or an array in order, however those are nested.
+template <class T, class... Values>
+concept Takes = __is_aggregate(T) && !__is_union(T) && requires { T{Values{}...}; };
+
+template <class T, int... Known>
+struct NumbersAfter {
+  template <class Next>
+  static constexpr bool takes = Takes<T, Only<Known>..., Next>;
+  template <int... Codes>
+  static constexpr int one_of = ((takes<Only<Codes>> ? Codes : 0) | ...);
+
+  static constexpr Numbers all() {
+    if constexpr (sizeof...(Known) < sizeof(Numbers) && !takes<NoNumber>) {
+      // The sums are for `f16`, `bf16` and the complex numbers, whose types may be incomplete.
+      constexpr int next =
+          one_of<code<bool>, code<char>, code<u8>, code<u16>, code<u32>, code<u64>, 3 + 8 * 2,
+                 4 + 8 * 2, code<f32>, code<f32> + 8 * 4, code<f64>, code<f64> + 8 * 8>;
+      if constexpr (next != 0) return NumbersAfter<T, Known..., next>::all();
+    }
+    return {{Known...}};
+  }
+};
 
 template <class T>
-inline constexpr Number first_number = number<T> != Number::unknown     ? number<T>
-                                       : StartsWith<T, Number::f32>     ? Number::f32
-                                       : StartsWith<T, Number::f64>     ? Number::f64
-                                       : StartsWith<T, Number::f16>     ? Number::f16
-                                       : StartsWith<T, Number::bf16>    ? Number::bf16
-                                       : StartsWith<T, Number::boolean> ? Number::boolean
-                                       : StartsWith<T, Number::integer> ? Number::integer
-                                                                        : Number::unknown;
+inline constexpr Numbers numbers = code<T> != 0 ? Numbers{{code<T>}} : NumbersAfter<T>::all();
 template <class T>
-inline constexpr Number first_number<const T> = first_number<T>;
+inline constexpr Numbers numbers<const T> = numbers<T>;
 template <class T>
-inline constexpr Number first_number<volatile T> = first_number<T>;
+inline constexpr Numbers numbers<volatile T> = numbers<T>;
 template <class T>
-inline constexpr Number first_number<const volatile T> = first_number<T>;
+inline constexpr Numbers numbers<const volatile T> = numbers<T>;
 
 struct Parameter {
   enum Kind : u32 { other, signed_integer, floating, pointer, unsigned_integer };
@@ -117,12 +139,18 @@ constexpr Parameter::Kind kind_of() {
   }
 }
 
+/// Of a parameter's value, or of the item that it points to.
 template <class T>
-inline constexpr Parameter parameter{sizeof(T), kind_of<T>(), 0, first_number<T>};
+inline constexpr Numbers held = numbers<T>;
+template <class T>
+inline constexpr Numbers held<T*> = numbers<Choose<Complete<T>, T, char>>;
+
+template <class T>
+inline constexpr Parameter parameter{sizeof(T), kind_of<T>(), 0, Number(held<T>.codes[0] % 8)};
 template <class T>
 inline constexpr Parameter parameter<T*>{sizeof(T*), Parameter::pointer,
                                          sizeof(Choose<Complete<T>, T, char>) * Complete<T>,
-                                         first_number<Choose<Complete<T>, T, char>>};
+                                         Number(held<T*>.codes[0] % 8)};
 
 template <class T>
 inline constexpr bool is_reference = false;
@@ -136,6 +164,7 @@ struct Signature {
   u32 count = sizeof...(P);
   // C++ has no empty arrays.
   Parameter each[sizeof...(P) + 1] = {parameter<P>...};
+  Numbers within[sizeof...(P) + 1] = {held<P>...};
 
 #ifdef PJ_SIM
   template <class T, T... Index>

@@ -110,8 +110,9 @@ PJ_INLINE constexpr int pj_seen_other() {
   }
 }
 
-/// A kernel's signature tells the host the size of what each pointer points to.
+/// A kernel's signature tells the host the size of what each pointer points to. The numbers of
+/// a union are not listed there, which saves time.
 template <int Number>
-struct pj_Answer {
+union pj_Answer {
   char bytes[Number + 1];
 };

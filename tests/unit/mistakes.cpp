@@ -194,6 +194,49 @@ TEST_CASE("a kernel's pointer takes only its own kind of number" * doctest::test
   }
 }
 
+TEST_CASE("a kernel's struct is compared number by number" * doctest::test_suite("kernels")) {
+  const auto record = [](const char* name, std::initializer_list<Type> types) {
+    std::vector<Field> fields;
+    for (const Type type : types) fields.push_back({"m" + std::to_string(fields.size()), type});
+    return Type::structure(name, fields);
+  };
+  const auto pointer = [&](const char* name, std::initializer_list<Type> types) {
+    return Type::pointer_to(record(name, types));
+  };
+  const std::vector<Variable> right{{"a", record("A", {f32, u32})},
+                                    {"b", pointer("B", {i64, i32, i32})},
+                                    {"c", pointer("C", {record("Inner", {f64, i32}), i32, f32})},
+                                    {"d", pointer("D", {u8, c64, f16, boolean})},
+                                    {"e", pointer("E", {u32, f32})},
+                                    {"f", "uchar4*"}};
+  const Runtime runtime;
+  for (const char* target : {"sim32", "sm_90", "gfx942"}) {
+    if (!can_compile(target)) continue;
+    CAPTURE(target);
+    const auto but = [&](std::size_t position, Type type) {
+      std::vector<Variable> params = right;
+      params[position].type = type;
+      runtime.compile(Kernel{.source = R"(
+        struct Tagged { float weight; int tag; };
+        struct Wide { long x; int y[2]; };
+        struct Nested { struct { double x; int y; } inner; int z; float w; };
+        struct Padded { char tag, pad[3]; c64 z; f16 h; bool b; };
+        struct Flags { unsigned low : 3, high : 5; float x; };
+        __global__ void k(Tagged a, const Wide* b, Nested* c, Padded* d, Flags* e, unsigned* f) {})",
+                             .name = "k",
+                             .params = params},
+                      Target(target));
+    };
+    CHECK_NOTHROW(but(0, right[0].type));
+    CHECK_ERROR(invalid_request, "are like f32, i32, but the param 'a'", but(0, "float2"));
+    CHECK_ERROR(invalid_request, "the param 'b'", but(1, pointer("B", {i32, i32, i64})));
+    CHECK_ERROR(invalid_request, "the param 'c'",
+                but(2, pointer("C", {record("Inner", {f64, i32}), f32, i32})));
+    CHECK_ERROR(invalid_request, "the param 'd'", but(3, pointer("D", {u8, c64, bf16, boolean})));
+    CHECK_ERROR(invalid_request, "the param 'f'", but(5, pointer("F", {i16, f16})));
+  }
+}
+
 TEST_CASE("a struct whose first number cannot be told takes any" * doctest::test_suite("kernels")) {
   const Type pair = Type::pointer_to(Type::structure("Pair", {{"a", i32}, {"b", i32}}));
   for (const char* target : {"sim32", "sm_90", "gfx942"}) {

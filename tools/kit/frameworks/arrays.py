@@ -118,7 +118,7 @@ def pending_work_is_awaited(library: Jax) -> None:
     steps = 2001
     negate_often = jax.jit(lambda x: jax.lax.fori_loop(0, steps, lambda _, v: -v, x))
     for _ in range(3):
-        # By default, JAX cannot compute with the 64 bits that the sums would have.
+        # With a wider type, the call would wait for JAX once more, to narrow the sums.
         sums = primjit.scan(negate_often(library.array(items)), type="i32")
         expect(library, sums + 1, 1 - items.cumsum())
 
