@@ -28,6 +28,12 @@ void refuse_recording(const Operands& operands) {
   }
 }
 
+bool is_sorted_array(const Operand& operand) {
+  PyObject* const value = operand.value.ptr();
+  return operand.name == "sorted" && !PyList_Check(value) && !PyTuple_Check(value) &&
+         !PyRange_Check(value);
+}
+
 }  // namespace
 
 Place place_of(const Operands& operands) {
@@ -114,9 +120,8 @@ View Invocation::bind_array(Operand& operand, Type item, bool written) {
     const auto slot = std::ranges::find(spec_.arguments, name, &ArgumentSlot::name);
     const bool rounds_up = slot != spec_.arguments.end() && slot->info->type == detail::edge_type &&
                            detail::holds(item, spec_.type);
-    const Operand* const sorted = find("sorted");
-    if (slot != spec_.arguments.end() && holds_float_needles(spec_, *slot) && is_literal(operand.value) &&
-        sorted != nullptr && (Framework::of(sorted->value) != nullptr || !is_literal(sorted->value))) {
+    if (slot != spec_.arguments.end() && holds_float_needles(spec_, *slot) &&
+        is_literal(operand.value) && std::ranges::any_of(operands_, is_sorted_array)) {
       const Array exact = host_array(operand.value, name, f64);
       operand.array = Framework::numpy().allocate(exact.shape, item, nullptr, {}, false);
       round_needles(loaded_.spec.primitive(), name, exact.view(f64), operand.array->view(item));
@@ -130,6 +135,10 @@ View Invocation::bind_array(Operand& operand, Type item, bool written) {
   }
   require_here(operand);
   Array& array = *operand.array;
+  // JAX may have no 64-bit integers, and then a result that was one comes back narrowed.
+  if (array.framework->immutable && !written && (item == i64 || item == u64) &&
+      array.type == (item == i64 ? i32 : u32))
+    array = Array::from(array.framework->adapter.attr("widened")(array.object, item), name).value();
   if (const char* const flaw = array.flaw(item)) {
     if (written) bad_argument("'{}' {}, so it cannot be written in place", name, flaw);
     array = array.dense_copy(name);

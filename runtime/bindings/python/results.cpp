@@ -23,6 +23,12 @@ nb::object Invocation::call() {
   outputs_.make(arguments_);
   run();
   outputs_.trim(arguments_);
+  for (const ArgumentSlot& slot : spec_.arguments) {
+    Operand* const output = outputs_.is_result(slot) ? find(slot.name) : nullptr;
+    if (output != nullptr && output->array->framework->immutable)
+      output->value =
+          output->array->framework->adapter.attr("result")(output->value, to_str(slot.name));
+  }
   return results();
 }
 

@@ -260,6 +260,23 @@ class Jax(Framework):
         with self._as_asked():
             return array[:count]
 
+    def result(self, array: Any, name: str) -> Any:
+        """Without `jax_enable_x64`, JAX would wrap 64-bit integers when it computes with them."""
+        narrow = self.jax.dtypes.canonicalize_dtype(array.dtype)
+        if narrow == array.dtype or narrow.kind not in "iu":
+            return array
+        with self._as_asked():
+            narrowed = array.astype(narrow)
+            if (narrowed == array).all():
+                return narrowed
+        raise bad_argument(
+            f"'{name}' has a result that needs 64 bits, and JAX has only 32; set jax_enable_x64"
+        )
+
+    def widened(self, array: Any, item: Type) -> Any:
+        with self._as_asked():
+            return array.astype(self.dtype(item))
+
 
 # By module: the name of its arrays' class, and the adapter.
 _KNOWN: dict[str, tuple[str, type[Framework]]] = {
