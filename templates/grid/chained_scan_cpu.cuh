@@ -41,6 +41,9 @@ class ChainedScan {
     if (!alone_) states_.post(ticket, TileStatus::prefix, inclusive);
   }
 
+  /// Whether this is the one block of the launch that writes the grand total.
+  PJ_INLINE bool writes_total() const { return last; }
+
   /// The number of the block's tile, and that of the tile with which its scan starts.
   const i64 ticket;
   i64 start = 0;

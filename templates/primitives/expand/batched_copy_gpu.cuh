@@ -98,7 +98,7 @@ struct CopyWords {
 
 template <class Job>
 PJ_INLINE void measure_runs(const Job& job) {
-  gpu::measure(job, CopyWords<Job>{job}, [](i64 /*total*/) {});
+  gpu::measure(job, CopyWords<Job>{job});
 }
 
 template <class Job>

@@ -18,9 +18,9 @@ PJ_INLINE i64 striped_length(Length length, i64 first, int runs, int k) {
   return position < runs ? stated : 0;
 }
 
-/// The first kernel. One thread calls `report(total)`.
-template <class Job, class Length, class Report>
-PJ_INLINE void measure(const Job& job, Length length, Report report) {
+/// The first kernel. The total goes to the argument `selected`, if the primitive has that.
+template <class Job, class Length>
+PJ_INLINE void measure(const Job& job, Length length) {
   PJ_SHARED detail::PerWarp<detail::BlockTeam<Job::threads>, i64> totals;
   PJ_SHARED ChainStorage<OutputCount> carry;
   const ChainedScan chain(carry, job, AddOutputs{});
@@ -33,7 +33,8 @@ PJ_INLINE void measure(const Job& job, Length length, Report report) {
     total = valid_length(detail::reduce_tile<false>(totals, total, Sum{}, whole));
     total += chain.exchange_prefix({{total}}).of[0];
   }
-  if (chain.writes_total()) report(valid_length(total));
+  if constexpr (requires { job.arguments.selected; })
+    primjit::store_selected(job, chain, OutputCount{{valid_length(total)}});
 }
 
 /// Finds the runs of one thread's outputs, whose positions must not fall.

@@ -11,7 +11,7 @@ template <class Job>
 PJ_INLINE void measure_runs(const Job& job, platform::Block) {
   const ChainedScan<OutputCount> chain(job);
   const i64 total = cpu::measure(chain, RunLengths<Job>{job});
-  if (chain.last) primjit::store_selected(job, OutputCount{{total}});
+  primjit::store_selected(job, chain, OutputCount{{total}});
 }
 
 /// Decodes into a buffer in cache, in whole bursts: those spare short runs a mispredicted branch,

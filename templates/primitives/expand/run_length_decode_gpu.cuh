@@ -9,8 +9,7 @@ namespace primjit::gpu {
 
 template <class Job>
 PJ_INLINE void measure_runs(const Job& job) {
-  gpu::measure(job, RunLengths<Job>{job},
-               [&](i64 total) { primjit::store_selected(job, OutputCount{{total}}); });
+  gpu::measure(job, RunLengths<Job>{job});
 }
 
 /// Writes a range of whole chunks.

@@ -75,9 +75,8 @@ class Compaction {
   }
 
   /// Calls `place(slot, item, position)` for each item that is kept. `position` is where the item
-  /// lies
-  /// in the tile, and `slot` where it lies once the tile is ordered by part. Returns the sizes of
-  /// the parts. All threads call it, and pass one barrier.
+  /// lies in the tile, and `slot` where it lies once the tile is ordered by part. Returns the sizes
+  /// of the parts. All threads call it, and pass one barrier.
   template <class Place>
   PJ_INLINE Counts<parts> rank(Scratch& scratch, Place place) const {
     const Counters own = count_rounds();

@@ -87,9 +87,10 @@ PJ_INLINE void write_parts(const Job& job, i64 first, int count, const Counts<N>
   }
 }
 
-template <class Job, int N>
-PJ_INLINE void store_selected(const Job& job, const Counts<N>& counts) {
-  if (job.arguments.selected.data == nullptr) return;
+/// Any thread may call it with the counts up to the end of its tile. Only the totals are stored.
+template <class Job, class Chain, int N>
+PJ_INLINE void store_selected(const Job& job, const Chain& chain, const Counts<N>& counts) {
+  if (!chain.writes_total() || job.arguments.selected.data == nullptr) return;
 #pragma unroll
   for (int part = 0; part < N; ++part) job.arguments.selected[part] = counts.of[part];
 }

@@ -1,6 +1,7 @@
 // The list of the places in a tile where a run of equal keys starts, in shared memory.
 #pragma once
 
+#include <primjit/collective/search.cuh>
 #include <primjit/primitives/select/compaction_gpu.cuh>
 #include <primjit/primitives/select/runs.cuh>
 
@@ -28,16 +29,7 @@ class Heads {
 
   /// How many of all `size` lie before `position`.
   PJ_INLINE int before(int position, int size) const {
-    int low = 0;
-    while (low < size) {
-      const int middle = (low + size) >> 1;
-      if (at_[middle] < position) {
-        low = middle + 1;
-      } else {
-        size = middle;
-      }
-    }
-    return low;
+    return detail::partition_point(0, size, [&](int entry) { return at_[entry] < position; });
   }
 
  private:

@@ -53,14 +53,11 @@ PJ_INLINE void store_keys(const Job& job, i64 begin, i64 end, Head head) {
 template <class Job>
 PJ_INLINE void unique_by_key(const Job& job, platform::Block) {
   const ChainedScan<Counts<1>> chain(job);
-  if (chain.count == 0) {
-    if (chain.last) primjit::store_selected(job, Counts<1>{});
-    return;
-  }
+  if (chain.count == 0) return primjit::store_selected(job, chain, Counts<1>{});
   Heads<Job> heads;
   const int own = heads.find(job, KeysOf<Job>{job}, chain.first, chain.count);
   const i64 before = chain.exchange_prefix({own}, [](auto a, auto b) { return a + b; }).of[0];
-  if (chain.last) primjit::store_selected(job, Counts<1>{before + own});
+  primjit::store_selected(job, chain, Counts<1>{before + own});
   const auto head = heads.index_of(chain.first, before);
   cpu::store_keys(job, before, before + own, head);
   cpu::store_run(job, before, before + own, [&](i64 r) { return job.load(head(r)); });
@@ -69,16 +66,13 @@ PJ_INLINE void unique_by_key(const Job& job, platform::Block) {
 template <class Job>
 PJ_INLINE void run_length_encode(const Job& job, platform::Block) {
   const ChainedScan<HeadCount> chain(job);
-  if (chain.count == 0) {
-    if (chain.last) primjit::store_selected(job, Counts<1>{});
-    return;
-  }
+  if (chain.count == 0) return primjit::store_selected(job, chain, Counts<1>{});
   Heads<Job> heads;
   const int own = heads.find(job, job, chain.first, chain.count);
   const HeadCount earlier =
       chain.exchange_prefix({own, own > 0 ? chain.first + heads.at[own - 1] : 0}, join_head_counts);
   const i64 before = earlier.of[0];
-  if (chain.last) primjit::store_selected(job, Counts<1>{before + own});
+  primjit::store_selected(job, chain, Counts<1>{before + own});
   const auto head = heads.index_of(chain.first, before);
   cpu::store_run(job, before, before + own, [&](i64 r) { return job.load(head(r)); });
 
@@ -95,10 +89,7 @@ PJ_INLINE void reduce_by_key(const Job& job, platform::Block) {
   using Value = typename Job::Value;
   using Global = Carry<i64, Value>;
   const ChainedScan<Global> chain(job);
-  if (chain.count == 0) {
-    if (chain.last) primjit::store_selected(job, Counts<1>{});
-    return;
-  }
+  if (chain.count == 0) return primjit::store_selected(job, chain, Counts<1>{});
 
   // Entry `p` is the fold of the tile's items from the head before head `p` up to that one.
   Value closed[Job::items + 1];
@@ -121,7 +112,7 @@ PJ_INLINE void reduce_by_key(const Job& job, platform::Block) {
 
   const Global before = chain.exchange_prefix(
       {own, open}, [&](const Global& a, const Global& b) { return a.then(job, b); });
-  if (chain.last) primjit::store_selected(job, Counts<1>{before.heads + own});
+  primjit::store_selected(job, chain, Counts<1>{before.heads + own});
   cpu::store_keys(job, before.heads, before.heads + own, heads.index_of(chain.first, before.heads));
   const ClosedRuns closed_runs(own, chain.ticket == 0, chain.last);
   if (closed_runs.end == 0) return;

@@ -21,15 +21,12 @@ PJ_INLINE void unique_by_key(const Job& job) {
       abi::shared_bytes(sizeof(heads), sizeof(carry)) <=
       abi::runs_shared_bytes({Job::threads, Job::items, platform::warp_size}, Job::chunk_items));
   const ChainedScan chain(carry, job, [](const Counts<1>& a, const Counts<1>& b) { return a + b; });
-  if (chain.count == 0) {
-    if (chain.writes_total()) primjit::store_selected(job, Counts<1>{});
-    return;
-  }
+  if (chain.count == 0) return primjit::store_selected(job, chain, Counts<1>{});
 
   const KeysOf<Job> keys{job};
   const int own = heads.find(keys, chain.first, chain.count);
   const i64 before = chain.exchange_prefix({own}).of[0];
-  if (chain.writes_total()) primjit::store_selected(job, Counts<1>{before + own});
+  primjit::store_selected(job, chain, Counts<1>{before + own});
   // Only the items that are kept are ever read.
 #pragma unroll 1
   for (int p = platform::thread_index(); p < own; p += Job::threads) {
@@ -48,17 +45,14 @@ PJ_INLINE void run_length_encode(const Job& job) {
       abi::runs_shared_bytes({Job::threads, Job::items, platform::warp_size}, Job::chunk_items));
   const ChainedScan chain(carry, job,
                           [](const auto& a, const auto& b) { return join_head_counts(a, b); });
-  if (chain.count == 0) {
-    if (chain.writes_total()) primjit::store_selected(job, Counts<1>{});
-    return;
-  }
+  if (chain.count == 0) return primjit::store_selected(job, chain, Counts<1>{});
 
   const int t = platform::thread_index();
   const i64 first = chain.first;
   const int own = heads.find(job, first, chain.count);
   const HeadCount earlier = chain.exchange_prefix({own, own > 0 ? first + heads[own - 1] : 0});
   const i64 before = earlier.of[0];
-  if (chain.writes_total()) primjit::store_selected(job, Counts<1>{before + own});
+  primjit::store_selected(job, chain, Counts<1>{before + own});
 #pragma unroll 1
   for (int p = t; p < own; p += Job::threads) job.store(before + p, job.load(first + heads[p]));
 
@@ -89,10 +83,7 @@ PJ_INLINE void reduce_by_key(const Job& job) {
           abi::heads_bytes({Job::threads, Job::items, platform::warp_size}, Job::chunk_items)));
   const auto join = [&](const auto& a, const auto& b) { return a.then(job, b); };
   const ChainedScan chain(carry, job, join);
-  if (chain.count == 0) {
-    if (chain.writes_total()) primjit::store_selected(job, Counts<1>{});
-    return;
-  }
+  if (chain.count == 0) return primjit::store_selected(job, chain, Counts<1>{});
 
   const int t = platform::thread_index();
   const KeysOf<Job> keys{job};
@@ -124,7 +115,7 @@ PJ_INLINE void reduce_by_key(const Job& job) {
   const Local mine = advance.template operator()<false>(Value{}, false);
   const auto scanned = block::scan(totals, mine, join, tile.owners());
   const Global before = chain.exchange_prefix({own, scanned.total.open});
-  if (chain.writes_total()) primjit::store_selected(job, Counts<1>{before.heads + own});
+  primjit::store_selected(job, chain, Counts<1>{before.heads + own});
 
   // The first tile starts with a head, so its prefix never reaches `op`.
   const Value open =

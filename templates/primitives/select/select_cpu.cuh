@@ -27,10 +27,7 @@ PJ_INLINE void compact(const Job& job) {
   constexpr int parts = counted_parts<Job>;
   using Sizes = Counts<parts>;
   const ChainedScan<Sizes> chain(job);
-  if (chain.count == 0) {
-    if (chain.last) primjit::store_selected(job, Sizes{});
-    return;
-  }
+  if (chain.count == 0) return primjit::store_selected(job, chain, Sizes{});
   const i64 first = chain.first;
   const i64 end = first + chain.count;
 
@@ -62,7 +59,7 @@ PJ_INLINE void compact(const Job& job) {
   // In place, a tile overwrites the items of earlier tiles, which must have read them by then.
   const Sizes before =
       chain.exchange_prefix(own, [](auto a, auto b) { return a + b; }, job.step().in_place);
-  if (chain.last) primjit::store_selected(job, before + own);
+  primjit::store_selected(job, chain, before + own);
 
   primjit::write_parts<S>(job, first, chain.count, before, own, [&](const PartRun<Value>& run) {
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.*): `offer` filled `run.size` items.

@@ -23,10 +23,7 @@ PJ_INLINE void compact(const Job& job) {
                 abi::select_shared_bytes({Job::threads, Job::items, platform::warp_size},
                                          Job::chunk_items, counted_parts<Job>, sizeof(Value)));
   const ChainedScan chain(carry, job, [](const Sizes& a, const Sizes& b) { return a + b; });
-  if (chain.count == 0) {
-    if (chain.writes_total()) primjit::store_selected(job, Sizes{});
-    return;
-  }
+  if (chain.count == 0) return primjit::store_selected(job, chain, Sizes{});
 
   const Tile tile(job, chain.first, chain.count);
   [[maybe_unused]] int only_slot = -1;
@@ -41,7 +38,7 @@ PJ_INLINE void compact(const Job& job) {
   // In place, a tile overwrites the items of earlier tiles, which must have read them by then.
   const Sizes before =
       chain.exchange_prefix(own, S != SelectKind::partition && job.step().in_place);
-  if (chain.writes_total()) primjit::store_selected(job, before + own);
+  primjit::store_selected(job, chain, before + own);
 
   primjit::write_parts<S>(
       job, chain.first, chain.count, before, own, [&](const PartRun<Value>& run) {
