@@ -145,8 +145,8 @@ class JsonWriter {
 
 }  // namespace detail
 
-/// The members that most requests have after `type` and `op`.
-#define PRIMJIT_COMMON_MEMBERS                                  \
+/// The members that shape a request's tiles, and give its arrays and expressions.
+#define PRIMJIT_EXPRESSION_MEMBERS                              \
   /** Threads per block, 1 to 1024; 0 takes the tuned value. */ \
   int block_size = 0;                                           \
   /** 0 takes the tuned value. */                               \
@@ -162,13 +162,19 @@ class JsonWriter {
   /** C++ that takes result `v` for index `i`. */               \
   std::string store{};                                          \
   /** C++ helpers for the expressions. */                       \
-  std::string preamble{};                                       \
-  /** Headers in memory, for the preamble to include. */        \
-  Headers headers{};                                            \
-  /** Where other headers are looked for, in order. */          \
-  std::vector<std::string> include_dirs{};                      \
-  /** Macros. */                                                \
+  std::string preamble {}
+/// The members that give its headers and macros.
+#define PRIMJIT_HEADER_MEMBERS                           \
+  /** Headers in memory, for the preamble to include. */ \
+  Headers headers{};                                     \
+  /** Where other headers are looked for, in order. */   \
+  std::vector<std::string> include_dirs{};               \
+  /** Macros. */                                         \
   Defines defines {}
+/// The members that most requests have after `type` and `op`.
+#define PRIMJIT_COMMON_MEMBERS \
+  PRIMJIT_EXPRESSION_MEMBERS;  \
+  PRIMJIT_HEADER_MEMBERS
 /// Their names, for a field list.
 #define PRIMJIT_COMMON_FIELDS                                                            \
   block_size, items_per_thread, inputs, outputs, params, load, store, preamble, headers, \
