@@ -1,6 +1,9 @@
 // The options with which each target's compiler builds a source.
+#include <algorithm>
+
 #include "runtime/codegen/recipe.hpp"
 #include "runtime/types/targets.hpp"
+#include "runtime/user_code/flags.hpp"
 #include "support/fail.hpp"
 
 namespace primjit::detail {
@@ -42,11 +45,12 @@ std::vector<std::string> clang_flags(const Target& target) {
 
 }  // namespace
 
-std::vector<std::string> compiler_flags(const Target& target, Determinism determinism,
+std::vector<std::string> compiler_flags(const CommonSpec& spec, const Target& target,
                                         bool uses_math) {
   // A compiler may fuse a multiply and an add in one inlined copy of an operator and not in
-  // another. Which copy computes a value can depend on alignment and on timing.
-  const bool fuse = determinism == Determinism::none;
+  // another. Which copy computes a value can depend on alignment and on timing. A kernel's
+  // are fused by default, as under `nvcc`.
+  const bool fuse = spec.kind.is_kernel() ? contracts(spec) : spec.determinism == Determinism::none;
   std::vector<std::string> flags;
   if (target.family() == Target::Family::cuda) {
     flags = {"-std=c++20", "-arch=" + target.name(), "-default-device", "-minimal",
@@ -56,8 +60,8 @@ std::vector<std::string> compiler_flags(const Target& target, Determinism determ
              "-diag-error=940", "-diag-suppress=177,550,1444,2361"};
     if (generation_of(target) >= 100) {
       // For these GPUs NVRTC uses LLVM 20 or later. The options are not documented.
-      flags.insert(flags.end(),
-                   {nvvm_passes_flag, "-Xnvvm=-Xopt", fmt::format("-Xnvvm={}", no_result_ranges)});
+      if (!lowers_optimisation(spec)) flags.emplace_back(nvvm_passes_flag);
+      flags.insert(flags.end(), {"-Xnvvm=-Xopt", fmt::format("-Xnvvm={}", no_result_ranges)});
     }
     return flags;
   }
@@ -87,9 +91,11 @@ std::vector<std::string> compiler_flags(const Target& target, Determinism determ
   // fuse there too, which breaks the exact steps of such functions as `sin` of a large angle.
   if (!fuse || target.family() != Target::Family::hip)
     flags.emplace_back(fuse ? "-ffp-contract=fast" : "-ffp-contract=off");
+  // On the host too, a kernel has warps.
+  const int warp_size = std::max(target.warp_size(), spec.kind.is_kernel() ? 32 : 1);
   flags.insert(flags.end(),
                {"-Werror=return-type", "-Werror=global-constructors", "-Wno-c++11-narrowing",
-                "-Wno-pass-failed", fmt::format("-DPJ_WARP_SIZE={}", target.warp_size())});
+                "-Wno-pass-failed", fmt::format("-DPJ_WARP_SIZE={}", warp_size)});
   return flags;
 }
 

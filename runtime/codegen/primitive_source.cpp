@@ -42,7 +42,7 @@ class PrimitiveWriter : SourceWriter {
     code();
     parameters();
     for (const KernelShape& shape : kernel_shapes(spec_, tuning_)) kernel(shape);
-    return std::move(text_);
+    return take_text();
   }
 
  private:
@@ -182,12 +182,12 @@ class PrimitiveWriter : SourceWriter {
 
   void parameters() {
     const ParameterLayout layout(spec_);
-    struct Member {
-      std::string type;
-      std::string name;
-      std::size_t offset;
+    std::string members;
+    std::vector<std::pair<std::string_view, std::size_t>> offsets{{"pj_inputs", layout.inputs}};
+    const auto add = [&](std::string_view type, std::string_view name, std::size_t offset) {
+      members += fmt::format("  {} {};\n", type, name);
+      offsets.emplace_back(name, offset);
     };
-    std::vector<Member> members;
     for (std::size_t k = 0; k < spec_.arguments.size(); ++k) {
       const auto& [name, type, info] = spec_.arguments[k];
       if (info->role == Role::inputs || info->role == Role::count) continue;
@@ -199,28 +199,22 @@ class PrimitiveWriter : SourceWriter {
       const bool as_bytes =
           (info->role == Role::input && name != "edges") || info->type == pair_value_type;
       const bool widened = info->role == Role::scalar && spec_.half_type != Type{};
-      members.push_back({widened ? fmt::format("primjit::Scalar<{}, f32>", type.name())
-                                 : member_type(info->role, as_bytes ? stored(type) : type),
-                         name, layout.arguments[k]});
+      add(widened ? fmt::format("primjit::Scalar<{}, f32>", type.name())
+                  : member_type(info->role, as_bytes ? stored(type) : type),
+          name, layout.arguments[k]);
     }
     for (std::size_t k = 0; k < spec_.params.size(); ++k) {
       const auto& [name, type] = spec_.params[k];
-      members.push_back(
-          {is_pointer(type) ? std::string(type.name()) : member_type(Role::scalar, type), name,
-           layout.params[k]});
+      add(is_pointer(type) ? type.name() : member_type(Role::scalar, type), name, layout.params[k]);
     }
-    if (layout.step != 0) {
-      members.push_back(
-          {fmt::format("primjit::abi::{}", spec_.primitive->step.name), "pj_step", layout.step});
-    }
+    if (layout.step != 0)
+      add(fmt::format("primjit::abi::{}", spec_.primitive->step.name), "pj_step", layout.step);
 
     line("\n// Launch ABI {}\nstruct pj_Arguments {{", launch_abi_version);
     line("  primjit::abi::Launch pj_launch;\n  const void* pj_inputs[{}];",
          std::max<std::size_t>(spec_.inputs.size(), 1));
-    for (const Member& member : members) line("  {} {};", member.type, member.name);
-    line("}};\nstatic_assert(sizeof(pj_Arguments) == {});", layout.size);
-    assert_offset("pj_Arguments", "pj_inputs", layout.inputs);
-    for (const Member& member : members) assert_offset("pj_Arguments", member.name, member.offset);
+    line("{}}};\nstatic_assert(sizeof(pj_Arguments) == {});", members, layout.size);
+    for (const auto& [name, offset] : offsets) assert_offset("pj_Arguments", name, offset);
   }
 
   void kernel(const KernelShape& shape) {

@@ -47,17 +47,21 @@ std::string with_ascii_members(std::string source, const UserCode& code) {
   return respelled + copied;
 }
 
-/// `write` makes the source from the translated code.
-template <class Write>
-Recipe recipe_with(const CommonSpec& spec, const Target& target, std::span<const Header> templates,
-                   Determinism determinism, Write write) {
+}  // namespace
+
+Recipe make_recipe(const AnySpec& spec, const Target& target, const Tuning& tuning,
+                   std::span<const Header> templates) {
+  const KernelSpec* const kernel = spec.if_kernel();
   Recipe recipe;
   recipe.target = target.name();
-  recipe.translation = std::make_shared<const Translation>(spec, target, templates);
+  recipe.entry = spec->entry;
+  recipe.translation = std::make_shared<const Translation>(*spec, target, templates);
   const Translation& translation = *recipe.translation;
-  recipe.source = write(translation);
+  recipe.source = kernel != nullptr
+                      ? kernel_source(*kernel, target, translation)
+                      : primitive_source(spec.primitive(), target, tuning, translation);
   if (target.family() == Target::Family::cuda)
-    recipe.source = with_ascii_members(std::move(recipe.source), spec);
+    recipe.source = with_ascii_members(std::move(recipe.source), *spec);
   add_included(recipe.source, templates, recipe.headers);
   for (const auto& [name, text] : translation.headers) {
     recipe.headers.push_back({name, text});
@@ -67,7 +71,7 @@ Recipe recipe_with(const CommonSpec& spec, const Target& target, std::span<const
   const bool uses_math =
       !translation.vendor.empty() ||
       std::ranges::count(recipe.headers, "primjit/lang/cmath.cuh", &Header::name) != 0;
-  recipe.flags = compiler_flags(target, determinism, uses_math);
+  recipe.flags = compiler_flags(*spec, target, uses_math);
   if (!translation.vendor.empty()) {
     std::erase(recipe.flags, "-minimal");
     std::erase(recipe.flags, "--hiprtc-no-builtin-header");
@@ -80,29 +84,7 @@ Recipe recipe_with(const CommonSpec& spec, const Target& target, std::span<const
     std::ranges::remove_copy_if(translation.vendor, std::back_inserter(recipe.vendor.names),
                                 is_built_into_hiprtc);
   }
-  return recipe;
-}
-
-}  // namespace
-
-Recipe make_recipe(const Spec& spec, const Target& target, const Tuning& tuning,
-                   std::span<const Header> templates) {
-  return recipe_with(spec, target, templates, spec.determinism, [&](const Translation& code) {
-    return primitive_source(spec, target, tuning, code);
-  });
-}
-
-Recipe make_recipe(const KernelSpec& spec, const Target& target,
-                   std::span<const Header> templates) {
-  // A kernel's multiplications are fused by default, as under `nvcc`.
-  Recipe recipe = recipe_with(
-      spec, target, templates, contracts(spec) ? Determinism::none : Determinism::run_to_run,
-      [&](const Translation& code) { return kernel_source(spec, target, code); });
-  recipe.entry = spec.entry;
-  // On the host too, a kernel has warps.
-  std::ranges::replace(recipe.flags, std::string("-DPJ_WARP_SIZE=1"), "-DPJ_WARP_SIZE=32");
-  if (lowers_optimisation(spec)) std::erase(recipe.flags, nvvm_passes_flag);
-  std::ranges::copy(flags_for(spec, target), std::back_inserter(recipe.flags));
+  std::ranges::copy(flags_for(*spec, target), std::back_inserter(recipe.flags));
   return recipe;
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "runtime/codegen/source_writer.hpp"
+#include "runtime/description/any_spec.hpp"
 
 namespace primjit::detail {
 
@@ -38,12 +39,12 @@ struct Recipe {
   Digest template_hash() const;
 };
 
-Recipe make_recipe(const Spec& spec, const Target& target, const Tuning& tuning,
+/// `tuning` is ignored for a user's kernel.
+Recipe make_recipe(const AnySpec& spec, const Target& target, const Tuning& tuning,
                    std::span<const Header> templates);
-Recipe make_recipe(const KernelSpec& spec, const Target& target, std::span<const Header> templates);
 
-/// The options with which `target`'s compiler builds our templates.
-std::vector<std::string> compiler_flags(const Target& target, Determinism determinism,
+/// Our own options for `target`'s compiler, which go ahead of those that a kernel asks for.
+std::vector<std::string> compiler_flags(const CommonSpec& spec, const Target& target,
                                         bool uses_math);
 
 }  // namespace primjit::detail

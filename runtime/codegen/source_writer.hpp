@@ -19,7 +19,7 @@ std::string kernel_source(const KernelSpec& spec, const Target& target,
 
 /// The steps that the two share, in the order in which they take them.
 class SourceWriter {
- protected:
+ public:
   SourceWriter(const CommonSpec& spec, const Translation& translation)
       : translation_(translation), common_(spec) {}
 
@@ -42,8 +42,10 @@ class SourceWriter {
     text_.append(fmt::format(format, std::forward<Args>(args)...)) += '\n';
   }
 
+  std::string take_text() { return std::move(text_); }
+
+ protected:
   const Translation& translation_;
-  std::string text_;
 
  private:
   bool is_users(Type type) const;
@@ -53,6 +55,7 @@ class SourceWriter {
   void resume_lines();
 
   const CommonSpec& common_;
+  std::string text_;
 };
 
 }  // namespace primjit::detail

@@ -48,20 +48,16 @@ Dimensions dimensions_from(std::string_view name, View numbers) {
 }
 
 void require_argument_name(const CommonSpec& spec, std::string_view name) {
-  const auto for_each_name = [&](auto visit) {
-    for (const ArgumentSlot& slot : spec.arguments) visit(slot.name);
-    for (const Variable& param : spec.params) visit(param.name);
-  };
-  bool known = false;
-  for_each_name([&](std::string_view other) { known = known || other == name; });
-  if (known) return;
+  if (std::ranges::find(spec.arguments, name, &ArgumentSlot::name) != spec.arguments.end()) return;
+  if (std::ranges::find(spec.params, name, &Variable::name) != spec.params.end()) return;
   for (const ArgumentInfo& info : spec.kind.arguments) {
     if (info.name == name && !info.only_with.empty()) {
       bad_argument("{} takes '{}' only with {}", spec.kind.name, name, info.only_with);
     }
   }
   std::vector<std::string_view> names;
-  for_each_name([&](std::string_view other) { names.push_back(other); });
+  for (const ArgumentSlot& slot : spec.arguments) names.push_back(slot.name);
+  for (const Variable& param : spec.params) names.push_back(param.name);
   bad_argument(
       "this {} has no argument {}; {}{}", spec.kind.name, quote(name), suggest(name, names),
       !spec.entry.empty() && spec.params.empty() ? "; list the kernel's parameters in 'params'"

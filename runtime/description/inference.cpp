@@ -17,21 +17,6 @@
 namespace primjit::detail {
 namespace {
 
-/// A field that gives the type of some of a primitive's own arguments.
-struct TypeField {
-  std::string_view name;
-  Type DraftRequest::* member;
-  /// The `ArgumentInfo::type` of those arguments.
-  Type (*of)(const Spec& spec);
-};
-
-constexpr std::array<TypeField, 4> type_fields{{
-    {"key_type", &DraftRequest::key_type, key_type},
-    {"value_type", &DraftRequest::value_type, pair_value_type},
-    {"offset_type", &DraftRequest::offset_type, offset_type},
-    {"edge_type", &DraftRequest::edge_type, edge_type},
-}};
-
 /// Whether the value of `code`, or of a function of the `preamble` that it calls, can be a sum or a
 /// product.
 bool adds_or_multiplies(std::string_view code, std::string_view preamble) {
@@ -53,7 +38,10 @@ class Inference {
 
   std::string run() && {
     infer_inputs();
-    for (const TypeField& field : type_fields) infer_field(field);
+    infer_field("key_type", key_type);
+    infer_field("value_type", pair_value_type);
+    infer_field("offset_type", offset_type);
+    infer_field("edge_type", edge_type);
     if (draft_.type == Type{}) infer_type();
     return closed(std::move(draft_.json), draft_.type);
   }
@@ -64,7 +52,6 @@ class Inference {
   std::string closed(std::string json, Type type) const {
     JsonWriter write(json);
     write("type", type);
-    for (const TypeField& field : type_fields) write(field.name, draft_.*field.member);
     const auto& inputs = draft_.inputs;
     const bool usual = inputs && inputs->size() == 1 && inputs->front().name == "in" &&
                        (inputs->front().type == type || inputs->front().type == Type{});
@@ -123,20 +110,20 @@ class Inference {
     return draft_.has_load ? element_of(name, draft_.type) : item_of(name, draft_.type);
   }
 
-  void infer_field(const TypeField& field) {
-    Type& type = draft_.*field.member;
-    const std::string_view name = type == Type{} ? given_input(field.of) : "";
-    if (name.empty()) return;
+  /// `of` is the `ArgumentInfo::type` of the arguments whose type the field gives.
+  void infer_field(std::string_view field, Type (*of)(const Spec& spec)) {
+    const std::string_view name = given_input(of);
+    if (name.empty() || std::ranges::count(draft_.stated_types, field) != 0) return;
     const Form form = operands_.form(name);
     // Any list of offsets fits the default, and keys are by default of `type`.
-    if (form != Form::array && field.of == offset_type) return;
-    if (form == Form::text && stated_ != Type{} && field.of == key_type) return;
+    if (form != Form::array && of == offset_type) return;
+    if (form == Form::text && stated_ != Type{} && of == key_type) return;
     // Whole numbers are read as `i64`, which does not hold all of these.
-    if (form == Form::text && stated_ == u64 && field.of == edge_type &&
+    if (form == Form::text && stated_ == u64 && of == edge_type &&
         operands_.describe(name).type == i64)
       return;
-    type = field.of == key_type && has_shape_of_items(name) ? item_of(name, stated_)
-                                                            : element_of(name, stated_);
+    const bool as_items = of == key_type && has_shape_of_items(name);
+    JsonWriter{draft_.json}(field, as_items ? item_of(name, stated_) : element_of(name, stated_));
   }
 
   /// Whether an operand has the shape of an input that is read as `type`.
@@ -263,17 +250,12 @@ class Inference {
 
 }  // namespace
 
-Type* DraftRequest::type_field(std::string_view name) {
-  if (name == "type") return &type;
-  const auto* const field = std::ranges::find(type_fields, name, &TypeField::name);
-  return field == type_fields.end() ? nullptr : &(this->*field->member);
-}
-
 void DraftRequest::note(std::string_view name, std::string_view text) {
   if (name == "op") op = trim(text);
   if (name == "store") store = trim(text);
   if (name == "preamble") preamble = text;
   if (name == "load") has_load = !trim(text).empty();
+  if (name.ends_with("_type")) stated_types.push_back(field_named(name).name);
 }
 
 bool holds_float_needles(const CommonSpec& spec, const ArgumentSlot& slot) {

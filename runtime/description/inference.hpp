@@ -8,22 +8,15 @@ namespace primjit::detail {
 
 /// A request as its caller has stated it. A type that is `Type{}` is left to inference.
 struct DraftRequest {
-  /// The member for a field such as `key_type`; null if the field is not one of the types below.
-  Type* type_field(std::string_view name);
   /// Takes what inference must know from a field that is in `json`. `text` must outlive the draft.
   void note(std::string_view name, std::string_view text);
 
   /// Null for a user's kernel, of which nothing is inferred.
   const Primitive* primitive = nullptr;
-  /// A JSON object without its closing brace. It has all fields but the types, `inputs` and
-  /// `outputs`.
+  /// A JSON object without its closing brace. It has all fields but `type`, `inputs` and `outputs`.
   std::string json;
 
   Type type;
-  Type key_type;
-  Type value_type;
-  Type offset_type;
-  Type edge_type;
   /// An input without a type takes that of the operand of its name.
   std::optional<std::vector<Variable>> inputs;
   std::optional<std::vector<Variable>> outputs;
@@ -35,6 +28,8 @@ struct DraftRequest {
   std::string_view store;
   std::string_view preamble;
   bool has_load = false;
+  /// Such as `key_type`.
+  std::vector<std::string_view> stated_types;
 };
 
 /// What inference asks of a front end.

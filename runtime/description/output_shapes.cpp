@@ -12,8 +12,9 @@
 namespace primjit::detail {
 namespace {
 
-std::int64_t items_in(std::span<const std::int64_t> extents) {
-  return std::accumulate(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies());
+/// As Python writes a tuple of several numbers.
+std::string shape_text(std::span<const std::int64_t> shape) {
+  return fmt::format("({})", fmt::join(shape, ", "));
 }
 
 /// How many items to make room for.
@@ -29,8 +30,8 @@ std::int64_t room_for(const ArgumentInfo& output, const RunArguments& args) {
 
 }  // namespace
 
-std::string shape_text(std::span<const std::int64_t> shape) {
-  return fmt::format("({})", fmt::join(shape, ", "));
+std::int64_t items_in(std::span<const std::int64_t> extents) {
+  return std::accumulate(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies());
 }
 
 bool takes_segments(const CommonSpec& spec) {

@@ -7,8 +7,7 @@ namespace primjit::detail {
 
 using Shape = std::vector<std::int64_t>;
 
-/// As Python writes a tuple of several numbers.
-std::string shape_text(std::span<const std::int64_t> shape);
+std::int64_t items_in(std::span<const std::int64_t> extents);
 
 bool takes_segments(const CommonSpec& spec);
 /// Whether an output of a primitive that takes segments has one item for each of them.

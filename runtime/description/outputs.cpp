@@ -61,8 +61,7 @@ void Outputs::trim(Arguments all) const {
   const std::vector<NamedArgument> on_host = fetch({all, {}}, [](const ArgumentInfo& info) {
     return info.counts_results || (info.is_output() && info.length == one_in_all);
   });
-  RunArguments args(spec_.primitive(), on_host, all);
-  args.settle();
+  const RunArguments args = settled(on_host, all);
   for (const ArgumentSlot& slot : spec_->arguments) {
     if (!is_cut(slot) || !args.has(slot.name)) continue;
     const std::int64_t filled = std::min(slot.info->filled(args), args.length(slot.name));

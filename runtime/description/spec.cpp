@@ -7,6 +7,7 @@
 #include "runtime/types/types.hpp"
 #include "runtime/user_code/includes.hpp"
 #include "runtime/user_code/pitfalls.hpp"
+#include "runtime/user_code/tokens.hpp"
 #include "support/cpp_text.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
@@ -16,62 +17,45 @@ namespace primjit::detail {
 namespace {
 
 void check_names(const Spec& spec) {
-  struct Group {
-    std::string_view what;
-    const std::vector<Variable>& variables;
-    /// Beyond those that all groups avoid.
-    std::vector<std::string_view> reserved;
-  };
-  const std::array<Group, 3> groups{{{"an input", spec.inputs, {"out"}},
-                                     {"an output", spec.outputs, {"in"}},
-                                     {"a param", spec.params, {"in", "out", "a", "b"}}}};
-
   std::set<std::string_view> always_reserved{"i", "n", "v", "scratch"};
   for (const ArgumentInfo& info : spec.primitive->arguments) {
     if (info.role != Role::inputs && info.role != Role::outputs) always_reserved.insert(info.name);
   }
-  std::set<std::string_view> taken;
   for (const Type type : spec.structs) {
-    const std::string_view name = type.name();
-    if (always_reserved.contains(name) || name == "a" || name == "b") {
-      bad_request("a struct cannot be named {}: that name is reserved", quote(name));
-    }
+    if (always_reserved.contains(type.name()) || is_one_of(type.name(), "a b"))
+      bad_request("a struct cannot be named {}: that name is reserved", quote(type.name()));
   }
-  for (const Group& group : groups) {
-    for (const auto& [name, type] : group.variables) {
-      require_usable_name(name, group.what);
-      if (always_reserved.contains(name) || std::ranges::count(group.reserved, name) != 0) {
-        bad_request("{} cannot be named {}: that name is reserved", group.what, quote(name));
-      }
-      if (std::ranges::find(spec.structs, name, &Type::name) != spec.structs.end()) {
-        bad_request("{} cannot be named {}: that is the name of a type", group.what, quote(name));
-      }
-      if (!taken.insert(name).second) {
+  std::set<std::string_view> taken;
+  const auto check = [&](std::string_view what, const std::vector<Variable>& variables,
+                         std::string_view reserved) {
+    for (const auto& [name, type] : variables) {
+      require_usable_name(name, what);
+      if (always_reserved.contains(name) || is_one_of(name, reserved))
+        bad_request("{} cannot be named {}: that name is reserved", what, quote(name));
+      if (std::ranges::find(spec.structs, name, &Type::name) != spec.structs.end())
+        bad_request("{} cannot be named {}: that is the name of a type", what, quote(name));
+      if (!taken.insert(name).second)
         bad_request("duplicate name {} among the inputs, outputs and params", quote(name));
-      }
-      if (is_pointer(type) && &group.variables != &spec.params) {
-        bad_request("{} is {}, so its type is that of its items, not {}", quote(name), group.what,
+      if (is_pointer(type) && &variables != &spec.params) {
+        bad_request("{} is {}, so its type is that of its items, not {}", quote(name), what,
                     type.name());
       }
     }
-  }
+  };
+  check("an input", spec.inputs, "out");
+  check("an output", spec.outputs, "in");
+  check("a param", spec.params, "in out a b");
 }
 
 /// What other libraries call the built-in operators. By its spelling, `add` would suggest `and`.
 std::string_view our_word_for(std::string_view word) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> words{
-      {{"add", "sum"},
-       {"plus", "sum"},
-       {"mul", "prod"},
-       {"multiply", "prod"},
-       {"product", "prod"},
-       {"minimum", "min"},
-       {"maximum", "max"},
-       {"any", "or"},
-       {"all", "and"}}};
-  for (const auto& [theirs, ours] : words) {
-    if (lower_case(word) == theirs) return ours;
-  }
+  const std::string theirs = lower_case(word);
+  if (is_one_of(theirs, "add plus")) return "sum";
+  if (is_one_of(theirs, "mul multiply product")) return "prod";
+  if (theirs == "minimum") return "min";
+  if (theirs == "maximum") return "max";
+  if (theirs == "any") return "or";
+  if (theirs == "all") return "and";
   return word;
 }
 

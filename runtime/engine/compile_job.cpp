@@ -31,12 +31,6 @@ CompileJob::CompileJob(const CompileJob& other, Target where, std::optional<Tuni
     use(other.recipe.vendor);
 }
 
-Recipe CompileJob::write_recipe() const {
-  if (const KernelSpec* const kernel = spec.if_kernel())
-    return make_recipe(*kernel, target, templates);
-  return make_recipe(spec.primitive(), target, tuning, templates);
-}
-
 void CompileJob::check_against(const CompiledCode& compiled) const {
   if (const KernelSpec* const kernel = spec.if_kernel()) check_signature(*kernel, compiled);
 }

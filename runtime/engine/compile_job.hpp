@@ -26,11 +26,8 @@ struct CompileJob {
   Target target;
   ParameterLayout layout = spec.visit([](const auto& either) { return ParameterLayout(either); });
   Tuning tuning;
-  Recipe recipe = write_recipe();
+  Recipe recipe = make_recipe(spec, target, tuning, templates);
   Digest key = recipe.key();
-
- private:
-  Recipe write_recipe() const;
 };
 
 }  // namespace primjit::detail

@@ -118,8 +118,7 @@ void KernelCall::launch(const LoadedProgram& loaded, Stream stream) {
     if (blocks > resident) {
       bad_argument(
           "a cooperative grid must be resident all at once, and {} blocks are too many: the limit "
-          "on {} "
-          "is {} blocks of {} threads and {} bytes of shared memory",
+          "on {} is {} blocks of {} threads and {} bytes of shared memory",
           blocks, device.name(), resident, threads,
           loaded.kernels[0]->limits().static_shared_bytes + shared_bytes_);
     }

@@ -9,29 +9,25 @@
 namespace primjit::detail {
 namespace {
 
-/// The floating-point types, in the order of `Parameter::Number`.
-constexpr std::array float_numbers{f16, bf16, f32, f64};
+/// What stands for each `Parameter::Number`.
+constexpr std::array number_types{Type{}, boolean, i32, f16, bf16, f32, f64};
 
-Type float_for(Parameter::Number number) {
-  if (number < Parameter::Number::f16) return {};
-  return float_numbers.at(static_cast<std::size_t>(number) -
-                          static_cast<std::size_t>(Parameter::Number::f16));
+Type type_for(Parameter::Number number) {
+  return number_types.at(static_cast<std::size_t>(number));
 }
 
 std::string in_words(const Parameter& parameter) {
   using enum Parameter::Kind;
-  const std::string_view numbers = parameter.number == Parameter::Number::boolean   ? "bool"
-                                   : parameter.number == Parameter::Number::integer ? "integers"
-                                   : parameter.number == Parameter::Number::unknown
-                                       ? ""
-                                       : float_for(parameter.number).name();
-  const std::string holding = numbers.empty() ? "" : fmt::format(", holding {}", numbers);
+  const Type number = type_for(parameter.number);
+  const std::string holding =
+      number == Type{} ? ""
+                       : fmt::format(", holding {}", number == i32 ? "integers" : number.name());
   if (parameter.kind == other)
     return fmt::format("a struct of size {}{}", parameter.bytes, holding);
   if (parameter.kind != pointer) {
     return fmt::format("{} of size {}",
                        parameter.kind == floating ? "a floating-point number"
-                       : numbers == "bool"        ? "a bool"
+                       : number == boolean        ? "a bool"
                                                   : "an integer",
                        parameter.bytes);
   }
@@ -42,12 +38,10 @@ std::string in_words(const Parameter& parameter) {
 Parameter::Number first_number_of(Type type) {
   while (!type.fields().empty()) type = type.fields()[0].type;
   if (is_complex(type)) type = type == c64 ? f32 : f64;
-  if (is_integer(type))
-    return type == boolean ? Parameter::Number::boolean : Parameter::Number::integer;
-  if (!is_float(type)) return Parameter::Number::unknown;
-  return static_cast<Parameter::Number>(std::ranges::find(float_numbers, type) -
-                                        float_numbers.begin() +
-                                        static_cast<int>(Parameter::Number::f16));
+  if (is_integer(type) && type != boolean) return Parameter::Number::integer;
+  if (!is_scalar(type)) return Parameter::Number::unknown;
+  return static_cast<Parameter::Number>(std::ranges::find(number_types, type) -
+                                        number_types.begin());
 }
 
 Parameter parameter_for(Type type) {
@@ -139,7 +133,7 @@ bool has_numbers(Type item, std::span<const Type> numbers) {
 /// The type of a parameter that is one number; `Type{}` for any other.
 Type number_type(const Parameter& parameter) {
   if (parameter.kind == Parameter::Kind::pointer) return {};
-  if (const Type real = float_for(parameter.number); real != Type{})
+  if (const Type real = type_for(parameter.number); is_float(real))
     return real.size() == parameter.bytes ? real : Type{};
   if (!is_integer_parameter(parameter)) return {};
   if (parameter.number == Parameter::Number::boolean) return boolean;

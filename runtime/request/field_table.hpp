@@ -55,6 +55,9 @@ struct FieldInfo {
   Test test = Test::none;
   /// Any other flag or number that is not a member is a constant of the kernels, `Job::NAME`.
   bool host_only = false;
+
+  /// Whether its flag on the command line may be repeated.
+  bool is_collection() const { return kind == Kind::list || kind == Kind::named_texts; }
 };
 
 /// In the order of the canonical JSON, which must never change. A new field can go anywhere.
@@ -66,6 +69,9 @@ inline constexpr auto field_table = [] {
   using Variables = FieldInfo::In<std::vector<Variable>>;
   using List = FieldInfo::In<std::vector<std::string>>;
   using Texts = FieldInfo::In<Headers>;
+  const auto test = [](std::string_view name, Test given, std::string_view help) {
+    return FieldInfo{.name = name, .kind = code, .help = help, .test = given};
+  };
   return std::to_array<FieldInfo>({
       {"source", code, "Kernel: CUDA-style C++, or a file of it"},
       {"name", word, "Kernel: the __global__ function"},
@@ -87,32 +93,20 @@ inline constexpr auto field_table = [] {
       {"determinism", determinism, "run_to_run, none or portable", &C::determinism},
       {"exclusive", flag, "Scan: leave item i out of result i"},
       {"reverse", flag, "Scan: from the last item to the first"},
-      {.name = "compare",
-       .kind = code,
-       .help = "Sorts and searches: C++ that says whether a goes before b",
-       .test = Test::two_items},
+      test("compare", Test::two_items, "Sorts and searches: C++ that says whether a goes before b"),
       {"descending", flag, "Sorts: the greatest first"},
       {"value_type", type, "Sorts: the type of the values that move with the keys"},
       {.name = "overwrite_input",
        .kind = flag,
        .help = "Sorts: the inputs may serve as scratch",
        .host_only = true},
-      {.name = "predicate",
-       .kind = code,
-       .help = "C++ that says whether item v is wanted",
-       .test = Test::one_item},
-      {.name = "predicate2",
-       .kind = code,
-       .help = "Partition: likewise, for the second of three parts",
-       .test = Test::one_item},
+      test("predicate", Test::one_item, "C++ that says whether item v is wanted"),
+      test("predicate2", Test::one_item, "Partition: likewise, for the second of three parts"),
       {.name = "key_type",
        .kind = type,
        .help = "By key: the type of the keys",
        .defaults_to_type = true},
-      {.name = "equal",
-       .kind = code,
-       .help = "C++ that says whether a and b are equal",
-       .test = Test::two_keys},
+      test("equal", Test::two_keys, "C++ that says whether a and b are equal"),
       {.name = "channels",
        .kind = number,
        .help = "Histogram: how many are interleaved",

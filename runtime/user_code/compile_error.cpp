@@ -106,22 +106,19 @@ std::string explain_compile_error(const UserCode& code, std::string_view primiti
     const std::string_view file = line.substr(0, end_of_name);
     const std::string complaint =
         in_our_words(code, target, trim(line.substr(line.find(':', error) + 1)));
+    std::string cause;
     if (file == "type") {
-      return fmt::format("{}: {}\nThe compiler's log:\n{}", lead, complaint, whole);
+      cause = complaint;
+    } else if (file == "name" || file == "__nv_name_map") {
+      // NVRTC puts the name that it is asked for into a file of its own.
+      cause = explain_name(code, complaint);
+    } else if (const auto field = fields.find(file); field != fields.end()) {
+      const std::string_view place = line.substr(end_of_name + 1);
+      const auto [number, text] = line_of(
+          field->second, parse_integer(place.substr(0, place.find_first_of("):"))).value_or(1));
+      cause = fmt::format("error in '{}', line {}: {}\n    {}", file, number, complaint, text);
     }
-    // NVRTC puts the name that it is asked for into a file of its own.
-    if (file == "name" || file == "__nv_name_map") {
-      return fmt::format("{}: {}\nThe compiler's log:\n{}", lead, explain_name(code, complaint),
-                         whole);
-    }
-    const auto field = fields.find(file);
-    if (field == fields.end()) continue;
-
-    const std::string_view place = line.substr(end_of_name + 1);
-    const auto [number, text] = line_of(
-        field->second, parse_integer(place.substr(0, place.find_first_of("):"))).value_or(1));
-    return fmt::format("{}: error in '{}', line {}: {}\n    {}\nThe compiler's log:\n{}", lead,
-                       file, number, complaint, text, whole);
+    if (!cause.empty()) return fmt::format("{}: {}\nThe compiler's log:\n{}", lead, cause, whole);
   }
   return fmt::format("{}:\n{}", lead, whole);
 }

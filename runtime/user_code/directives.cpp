@@ -161,8 +161,6 @@ std::vector<std::string_view> global_types_in(std::string_view text) {
   const auto add = [&](std::string_view name) {
     if (is_identifier(name)) names.push_back(text.substr(tokens.begin_of(name), name.size()));
   };
-  // For each open brace, whether it is of an `extern "C"`, which makes no scope.
-  std::vector<bool> open;
   std::size_t depth = 0;
   bool in_typedef = false;
   for (std::size_t k = 0; k < tokens.size(); ++k) {
@@ -170,13 +168,10 @@ std::vector<std::string_view> global_types_in(std::string_view text) {
     if (tokens.keyword_of(k) != 0) {
       while (!tokens.starts_line(k + 1)) ++k;
     } else if (token == "{") {
-      open.push_back(k > 0 && tokens[k - 1].starts_with('"'));
-      depth += open.back() ? 0U : 1U;
-    } else if (token == "}" && !open.empty()) {
-      depth -= open.back() ? 0U : 1U;
-      open.pop_back();
+      // That of an `extern "C"` makes no scope.
+      if (depth > 0 || !tokens[k - 1].starts_with('"')) ++depth;
     } else if (depth > 0) {
-      continue;
+      if (token == "}") --depth;
     } else if (token == "typedef" || token == ";") {
       if (in_typedef) add(tokens[k - 1]);
       in_typedef = token == "typedef";

@@ -106,8 +106,8 @@ TEST_CASE("run writes a file only if it succeeds") {
   CHECK(sandbox.primjit({"run", "scan", "in=" + test_data("npy/plain.npy"), "out=" + out}).status ==
         0);
   const cli::HostArray sums = cli::read_npy(out, f32);
-  CHECK(cli::to_plain_text(sums) == "1.0, 3.0, 6.0, 10.0, 15.0, 21.5");
-  CHECK(sums.shape == std::vector<std::size_t>{6});
+  CHECK(cli::format_items(sums) == "1.0, 3.0, 6.0, 10.0, 15.0, 21.5");
+  CHECK(sums.shape == std::vector<std::int64_t>{6});
 }
 
 TEST_CASE("files decide the types of keys, values and offsets") {

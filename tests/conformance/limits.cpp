@@ -176,7 +176,8 @@ TEST_CASE("the command line reduces and scans a file in the memory of its data")
   constexpr std::size_t bytes = std::size_t{256} << 20;
   const Sandbox sandbox;
   const auto zeros = [&](const char* name, std::size_t size) {
-    const std::string header = cli::npy_header({f32, "", {size / sizeof(float)}});
+    const std::string header =
+        cli::npy_header({f32, "", {static_cast<std::int64_t>(size / sizeof(float))}});
     const std::string file = sandbox.write(name, header);
     std::filesystem::resize_file(file, header.size() + size);
     return "in=" + file;

@@ -40,8 +40,11 @@ void npy(std::string_view bytes) {
 void values(std::string_view text) {
   const std::array<Type, 5> types{i8, f16, c128, "float3", Type::structure("S", {{"e", u64, 2}})};
   const Type type = types[text.size() % types.size()];
-  const std::string printed = cli::to_json(cli::parse_items("in", text, type));
-  [&]() noexcept { require(cli::to_json(cli::parse_items("in", printed, type)) == printed); }();
+  const auto echo = [&](std::string_view items) {
+    return '[' + cli::format_items(cli::parse_items("in", items, type), true) + ']';
+  };
+  const std::string printed = echo(text);
+  [&]() noexcept { require(echo(printed) == printed); }();
 }
 
 void url(std::string_view text) {

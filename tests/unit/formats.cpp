@@ -15,12 +15,12 @@ TEST_CASE("an array is the same however NumPy saved it") {
   for (const char* name :
        {"plain.npy", "big_endian.npy", "fortran.npy", "version2.npy", "version3.npy"}) {
     const HostArray array = read_npy(test_data(std::string("npy/") + name), f32);
-    CHECK(to_plain_text(array) == "1.0, 2.0, 3.0, 4.0, 5.0, 6.5");
-    CHECK(array.shape == std::vector<std::size_t>{2, 3});
-    CHECK(to_plain_text(read_npy(test_data(std::string("npy/") + name), "float3")) ==
+    CHECK(format_items(array) == "1.0, 2.0, 3.0, 4.0, 5.0, 6.5");
+    CHECK(array.shape == std::vector<std::int64_t>{2, 3});
+    CHECK(format_items(read_npy(test_data(std::string("npy/") + name), "float3")) ==
           "{x: 1.0, y: 2.0, z: 3.0}, {x: 4.0, y: 5.0, z: 6.5}");
   }
-  CHECK(to_plain_text(read_npy(test_data("npy/scalar.npy"), {})) == "[1.0, -2.0]");
+  CHECK(format_items(read_npy(test_data("npy/scalar.npy"), {})) == "[1.0, -2.0]");
   CHECK(read_npy(test_data("npy/empty.npy"), {}).count() == 0);
 }
 
@@ -28,12 +28,12 @@ TEST_CASE("records are matched by name, packed or not") {
   const Type type = Type::structure("Hit", {{"where", f64, 2}, {"tag", u8}});
   for (const char* name : {"packed.npy", "aligned.npy"}) {
     const HostArray array = read_npy(test_data(std::string("npy/") + name), type);
-    CHECK(to_json(array) ==
-          R"([{"where": [0.5, 1.5], "tag": 7}, {"where": [2.5, 3.5], "tag": 9}])");
+    CHECK(format_items(array, true) ==
+          R"({"where": [0.5, 1.5], "tag": 7}, {"where": [2.5, 3.5], "tag": 9})");
     CHECK(decode_npy(encode_npy(array), type).bytes == array.bytes);
     CHECK(read_npy(test_data(std::string("npy/") + name), {}).type.size() == 24);
-    CHECK_HAS(to_plain_text(read_npy(test_data(std::string("npy/") + name),
-                                     Type::structure("Hit", {{"tag", u8}, {"where", "double2"}}))),
+    CHECK_HAS(format_items(read_npy(test_data(std::string("npy/") + name),
+                                    Type::structure("Hit", {{"tag", u8}, {"where", "double2"}}))),
               "where: {x: 2.5, y: 3.5}");
   }
   CHECK_ERROR(invalid_argument, "no field 'id'",
@@ -77,7 +77,7 @@ TEST_CASE("a bad .npy names its cause") {
 
 TEST_CASE("values as people type them") {
   const auto echo = [](std::string_view text, Type type) {
-    return to_plain_text(parse_items("in", text, type));
+    return format_items(parse_items("in", text, type));
   };
   for (const char* text :
        {"1,2,-3", " 1, 2, -3, ", "[1,2,-3]", "+1,2.0,-3e0", R"(["1",2,-3])", "0x1,2,-3"}) {
@@ -88,7 +88,7 @@ TEST_CASE("values as people type them") {
   CHECK(echo("0.1,NaN,-inf,-0", f32) == "0.1, nan, -inf, -0.0");
   CHECK(echo("1+2j,3j,4", c64) == "[1.0, 2.0], [0.0, 3.0], [4.0, 0.0]");
   CHECK(echo(R"({"x":1,"y":2},[3,4])", "int2") == "{x: 1, y: 2}, {x: 3, y: 4}");
-  CHECK(to_plain_text(parse_item("p", "1,2", "int2")) == "{x: 1, y: 2}");
+  CHECK(format_items(parse_item("p", "1,2", "int2")) == "{x: 1, y: 2}");
   CHECK_ERROR(invalid_argument, "in[1] is '', which is not a number", echo("1,,2", i32));
   CHECK_ERROR(invalid_argument, "'1 2', which is not a number", echo("1 2", i32));
   CHECK_ERROR(invalid_argument, "in[0] is 1.5, which i32 cannot hold", echo("1.5", i32));

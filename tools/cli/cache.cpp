@@ -52,11 +52,8 @@ std::string maker_of(const Entry& entry) {
 }
 
 int report(const Options& options, const char* verb, std::int64_t entries) {
-  if (options.json) {
-    fmt::print("{}\n", to_text({{verb, entries}}));
-  } else {
-    fmt::print("{} {} {}\n", verb, entries, entries == 1 ? "entry" : "entries");
-  }
+  print_report(options, {{verb, entries}},
+               fmt::format("{} {} {}", verb, entries, entries == 1 ? "entry" : "entries"));
   return 0;
 }
 
@@ -97,26 +94,24 @@ int cache_stats(const Options& options) {
   CounterValues totals{};
   read_tally(store.folder(), totals);
 
-  if (options.json) {
-    Json stats{{"folder", store.folder()},
-               {"format_version", format_version},
-               {"entries", entries},
-               {"stored_bytes", stored_bytes},
-               {"disk_bytes", store.disk_bytes()},
-               {"max_bytes", max_bytes},
-               {"targets", targets}};
-    for (std::size_t k = 0; k < totals.size(); ++k)
-      stats["counters"][std::string(counter_fields[k].first)] = totals[k];
-    fmt::print("{}\n", to_text(stats));
-    return 0;
+  Json stats{{"folder", store.folder()},
+             {"format_version", format_version},
+             {"entries", entries},
+             {"stored_bytes", stored_bytes},
+             {"disk_bytes", store.disk_bytes()},
+             {"max_bytes", max_bytes},
+             {"targets", targets}};
+  std::string text = fmt::format(
+      "folder   {}\nformat   {}\non disk  {} of at most {}\nentries  {} ({} compressed)",
+      store.folder().string(), format_version, format_bytes(store.disk_bytes()),
+      format_bytes(max_bytes), entries, format_bytes(stored_bytes));
+  for (const auto& [target, count] : targets) text += fmt::format("\n  {:<24} {}", target, count);
+  text += "\ncounters";
+  for (std::size_t k = 0; k < totals.size(); ++k) {
+    stats["counters"][std::string(counter_fields[k].first)] = totals[k];
+    text += fmt::format("\n  {:<24} {}", counter_fields[k].first, totals[k]);
   }
-  fmt::print("folder   {}\nformat   {}\non disk  {} of at most {}\nentries  {} ({} compressed)\n",
-             store.folder().string(), format_version, format_bytes(store.disk_bytes()),
-             format_bytes(max_bytes), entries, format_bytes(stored_bytes));
-  for (const auto& [target, count] : targets) fmt::print("  {:<24} {}\n", target, count);
-  fmt::print("counters\n");
-  for (std::size_t k = 0; k < totals.size(); ++k)
-    fmt::print("  {:<24} {}\n", counter_fields[k].first, totals[k]);
+  print_report(options, stats, text);
   return 0;
 }
 
@@ -130,11 +125,8 @@ int cache_verify(const Options& options) {
     if (!entry.intact())
       fmt::print(stderr, "primjit: {} is damaged; cache prune removes it\n", entry.key.hex());
   });
-  if (options.json) {
-    fmt::print("{}\n", to_text({{"intact", intact}, {"damaged", damaged}}));
-  } else {
-    fmt::print("{} intact, {} damaged\n", intact, damaged);
-  }
+  print_report(options, {{"intact", intact}, {"damaged", damaged}},
+               fmt::format("{} intact, {} damaged", intact, damaged));
   return damaged == 0 ? 0 : 1;
 }
 
@@ -172,8 +164,7 @@ int cache_clear(const Options& options) {
 
 int cache_export(const Options& options) {
   const Runtime runtime;
-  const std::vector<Target> targets =
-      options.targets.empty() ? std::vector<Target>{} : targets_of(options, runtime);
+  const std::vector<Target> targets = given_targets(options);
   BundleWriter bundle(options.output);
   Store& store = Engine::of(runtime).tiers().store();
   bool any = false;

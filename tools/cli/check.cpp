@@ -62,25 +62,15 @@ int check_request(const Options& options) {
   Task task = task_of(options.request, runtime, "sim32");
   invent_inputs(task, options.seed);
   const Invocation invocation(task, runtime.device("sim32"));
-  std::vector<NamedArgument> arguments(invocation.arguments().begin(),
-                                       invocation.arguments().end());
-  for (auto& [name, argument] : arguments) {
-    if (argument.kind() != Argument::Kind::view) continue;
-    const View view = argument.view();
-    const auto operand = std::ranges::find(invocation.operands(), name, &Invocation::Operand::name);
-    if (!operand->written && !operand->expendable) {
-      argument = View(static_cast<const void*>(view.data()), view.count(), view.type());
-    }
-  }
 
   Engine& engine = Engine::of(runtime);
   const check::Settings settings{options.schedules, options.seed,
                                  std::chrono::duration<double>(options.timeout)};
   std::vector<check::Finding> findings =
-      check::Checker(engine, task.request, settings).runs(arguments);
+      check::Checker(engine, task.request, settings).runs(invocation.arguments());
   // A broken law goes first: it explains results that change.
   const std::vector<check::Finding> laws =
-      check::check_laws(engine, task.spec, arguments, settings);
+      check::check_laws(engine, task.spec, invocation.arguments(), settings);
   findings.insert(findings.begin(), laws.begin(), laws.end());
 
   if (options.json) {

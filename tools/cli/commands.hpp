@@ -16,10 +16,9 @@ struct UsageError : std::runtime_error {
 
 struct RequestOptions {
   std::string file;
-  /// The fields that were given as flags; they override the file's.
-  std::map<std::string, std::string> fields;
-  /// Likewise those whose flag may be repeated.
-  std::map<std::string, std::vector<std::string>> lists;
+  /// The fields that were given as flags, each with the value of every use. They override the
+  /// file's.
+  std::map<std::string, std::vector<std::string>> fields;
   /// The primitive's name, unless there is a file, and then any `NAME=VALUE`.
   std::vector<std::string> words;
 
@@ -70,7 +69,12 @@ int explain(const Options& options);
 int doctor(const Options& options);
 int selftest(const Options& options);
 
-/// Those of `--target`, or else the current device's.
+/// Prints `json` if `--json` is given, and otherwise `text`.
+void print_report(const Options& options, const nlohmann::json& json, std::string_view text);
+
+/// Those of `--target`.
+std::vector<Target> given_targets(const Options& options);
+/// The same, or else the current device's.
 std::vector<Target> targets_of(const Options& options, const Runtime& runtime);
 
 }  // namespace primjit::cli

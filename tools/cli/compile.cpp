@@ -13,21 +13,19 @@ namespace {
 
 using namespace detail;
 
-void describe(const Binary& binary, const Target& wanted, bool as_json) {
-  if (as_json) {
-    fmt::print("{}\n", to_text({{"key", binary.key()},
-                                {"target", binary.target().name()},
-                                {"origin", name_of(binary.origin())},
-                                {"compiler", binary.compiler()},
-                                {"block_size", binary.block_size()},
-                                {"items_per_thread", binary.items_per_thread()},
-                                {"binary_bytes", binary.code().size()},
-                                {"kernels", binary.kernels()}}));
-    return;
-  }
-  fmt::print("{}  {}  {}  {} by {}\n", binary.key(), binary.target().name(),
-             name_of(binary.origin()), format_bytes(binary.code().size()), binary.compiler());
-  if (binary.target().name() != wanted.name()) fmt::print("  stands in for {}\n", wanted.name());
+void describe(const Options& options, const Binary& binary, const Target& wanted) {
+  const Json json{{"key", binary.key()},
+                  {"target", binary.target().name()},
+                  {"origin", name_of(binary.origin())},
+                  {"compiler", binary.compiler()},
+                  {"block_size", binary.block_size()},
+                  {"items_per_thread", binary.items_per_thread()},
+                  {"binary_bytes", binary.code().size()},
+                  {"kernels", binary.kernels()}};
+  std::string text =
+      fmt::format("{}  {}  {}  {} by {}", binary.key(), binary.target().name(),
+                  name_of(binary.origin()), format_bytes(binary.code().size()), binary.compiler());
+  if (binary.target().name() != wanted.name()) text += "\n  stands in for " + wanted.name();
   for (const KernelInfo& kernel : binary.kernels()) {
     std::vector<std::string> facts;
     // The tile is that of the first kernel, which does most of the work.
@@ -37,8 +35,9 @@ void describe(const Binary& binary, const Target& wanted, bool as_json) {
     if (kernel.registers != 0 || binary.block_size() == 0)
       facts.push_back(fmt::format("{} B shared", kernel.shared_bytes));
     if (kernel.registers != 0) facts.push_back(fmt::format("{} B spilled", kernel.spill_bytes));
-    fmt::print("  {}: {}\n", kernel.name, join(facts));
+    text += fmt::format("\n  {}: {}", kernel.name, join(facts));
   }
+  print_report(options, json, text);
 }
 
 }  // namespace
@@ -69,7 +68,7 @@ int compile(const Options& options) {
                               binary.code().size());
   if (options.emit == "binary") emit(code);
   if (options.emit == "asm") emit(disassemble(code, binary.target()));
-  if (!to_stdout) describe(binary, target, options.json);
+  if (!to_stdout) describe(options, binary, target);
   return 0;
 }
 

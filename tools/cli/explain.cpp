@@ -37,18 +37,35 @@ std::pair<Json, Json> narrowed(const Json& ours, const Json& theirs) {
   return {line_of(first), line_of(second)};
 }
 
-/// Keeps the entry that differs least from an order.
+/// Keeps the entry that differs least from a job.
 class Nearest {
  public:
-  Nearest(Engine& engine, const CompileJob& job)
-      : engine_(engine),
-        job_(job),
-        wanted_(parse_json(job.spec->canonical)),
-        stand_ins_(stand_ins_for(job.target)) {}
+  explicit Nearest(const CompileJob& job) : job_(job) {}
 
-  /// Null if there were no entries at all.
-  const Json& result() const { return best_; }
+  /// Null if there are no entries at all.
+  Json search(Tiers& tiers) && {
+    const auto skipping_faults = [](const std::function<void()>& scan) {
+      try {
+        scan();
+      } catch (const Error& error) {
+        // The lookup has warned of it already.
+        if (error.code() != ErrorCode::io) throw;
+      }
+    };
+    for (Bundle& bundle : tiers.bundles()) {
+      skipping_faults([&] {
+        bundle.for_each([&](const Entry& entry) { consider(entry, bundle.file(), std::nullopt); });
+      });
+    }
+    skipping_faults([&] {
+      if (tiers.store().disk_bytes() == 0) return;
+      const std::optional<Digest> compiler = tiers.fingerprint(job_.target);
+      tiers.store().for_each([&](const Entry& entry) { consider(entry, "the store", compiler); });
+    });
+    return std::move(best_);
+  }
 
+ private:
   void consider(const Entry& entry, const std::string& place, std::optional<Digest> compiler) {
     if (!entry.intact() || Winner::is_in(entry)) return;
     const Json cached = parse_json(entry.request);
@@ -99,29 +116,6 @@ class Nearest {
              {"differences", differences}};
   }
 
-  void search() {
-    Tiers& tiers = engine_.tiers();
-    const auto skipping_faults = [](const std::function<void()>& scan) {
-      try {
-        scan();
-      } catch (const Error& error) {
-        // The lookup has warned of it already.
-        if (error.code() != ErrorCode::io) throw;
-      }
-    };
-    for (Bundle& bundle : tiers.bundles()) {
-      skipping_faults([&] {
-        bundle.for_each([&](const Entry& entry) { consider(entry, bundle.file(), std::nullopt); });
-      });
-    }
-    skipping_faults([&] {
-      if (tiers.store().disk_bytes() == 0) return;
-      const std::optional<Digest> compiler = tiers.fingerprint(job_.target);
-      tiers.store().for_each([&](const Entry& entry) { consider(entry, "the store", compiler); });
-    });
-  }
-
- private:
   /// The same request is nearer than any other, and another primitive is far.
   static std::size_t cost_of(const Json& differences) {
     std::size_t cost = 0;
@@ -135,10 +129,9 @@ class Nearest {
     return cost;
   }
 
-  Engine& engine_;
   const CompileJob& job_;
-  const Json wanted_;
-  std::vector<Target> stand_ins_;
+  const Json wanted_ = parse_json(job_.spec->canonical);
+  const std::vector<Target> stand_ins_ = stand_ins_for(job_.target);
   Json best_;
   std::size_t cost_ = SIZE_MAX;
 };
@@ -149,27 +142,25 @@ std::string shown(const Json& value) {
              : abridged(value.is_string() ? value.get<std::string>() : to_text(value), 300);
 }
 
-void print_explanation(const Json& report) {
-  fmt::print("request  {}\ntarget   {}\nkey      {}\n", abridged(to_text(report["request"]), 2000),
-             shown(report["target"]), shown(report["key"]));
+std::string explanation(const Json& report) {
+  std::string text = fmt::format("request  {}\ntarget   {}\nkey      {}\n",
+                                 abridged(to_text(report["request"]), 2000),
+                                 shown(report["target"]), shown(report["key"]));
   if (report["tier"] != "miss") {
-    fmt::print("tier     {}, with a binary for {} by {}\n", shown(report["tier"]),
-               shown(report["binary_target"]), shown(report["compiler"]));
-    return;
+    return text + fmt::format("tier     {}, with a binary for {} by {}", shown(report["tier"]),
+                              shown(report["binary_target"]), shown(report["compiler"]));
   }
-  fmt::print("tier     none, it is a miss: {}\n", shown(report["consequence"]));
+  text += fmt::format("tier     none, it is a miss: {}\n", shown(report["consequence"]));
   const Json& nearest = report["nearest"];
-  if (nearest.is_null()) {
-    fmt::print("nearest  none; the cache is empty\n");
-    return;
-  }
-  fmt::print("nearest  {} in {}, which differs in\n", shown(nearest["key"]),
-             shown(nearest["place"]));
+  if (nearest.is_null()) return text + "nearest  none; the cache is empty";
+  text += fmt::format("nearest  {} in {}, which differs in", shown(nearest["key"]),
+                      shown(nearest["place"]));
   for (const Json& difference : nearest["differences"]) {
-    fmt::print("  {}: wanted {}, cached {}\n",
-               difference["what"] == "op" ? "operator" : shown(difference["what"]),
-               shown(difference["wanted"]), shown(difference["cached"]));
+    text += fmt::format("\n  {}: wanted {}, cached {}",
+                        difference["what"] == "op" ? "operator" : shown(difference["what"]),
+                        shown(difference["wanted"]), shown(difference["cached"]));
   }
+  return text;
 }
 
 }  // namespace
@@ -189,21 +180,15 @@ int explain(const Options& options) {
                    {"binary_target", found->entry.target},
                    {"compiler", found->artifact.compiled.compiler}});
   } else {
-    Nearest nearest(engine, job);
-    nearest.search();
     const bool has_compiler = engine.tiers().toolchain(compiler_for(job.target)).found();
     report.update({{"tier", "miss"},
-                   {"nearest", nearest.result()},
+                   {"nearest", Nearest(job).search(engine.tiers())},
                    {"consequence",
                     engine.config().no_compile ? "it would fail, since PRIMJIT_NO_COMPILE is set"
                     : has_compiler             ? "it would be compiled"
                                    : "it would fail, since its compiler is not installed"}});
   }
-  if (options.json) {
-    fmt::print("{}\n", to_text(report));
-  } else {
-    print_explanation(report);
-  }
+  print_report(options, report, explanation(report));
   return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "tools/cli/host_array.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 
@@ -120,36 +121,29 @@ void print_real(std::string& text, long double value, Type type, std::string_vie
 }
 
 void print_items(std::string& text, const char* from, std::size_t count, Type type,
-                 std::string_view quotes);
-
-void print_item(std::string& text, const char* from, Type type, std::string_view quotes) {
-  if (is_complex(type)) {
-    print_real(text += '[', read_number(type, from).real, type, quotes);
-    print_real(text += ", ", read_number(type, from).imag, type, quotes);
-    text += ']';
-  } else if (is_scalar(type)) {
-    print_real(text, read_number(type, from).real, type, quotes);
-  } else if (is_extern(type)) {
-    print_items(text += '[', from, type.size(), u8, quotes);
-    text += ']';
-  } else {
-    for (const Field& field : type.fields()) {
-      text += fmt::format("{}{}: {}", &field == type.fields().data() ? "{" : ", ",
-                          quotes.empty() ? field.name : to_text(field.name),
-                          field.count != 0 ? "[" : "");
-      print_items(text, from + field.offset.value_or(0), std::max<std::size_t>(field.count, 1),
-                  field.type, quotes);
-      if (field.count != 0) text += ']';
-    }
-    text += '}';
-  }
-}
-
-void print_items(std::string& text, const char* from, std::size_t count, Type type,
                  std::string_view quotes) {
-  for (std::size_t k = 0; k < count; ++k) {
+  for (std::size_t k = 0; k < count; ++k, from += type.size()) {
     if (k != 0) text += ", ";
-    print_item(text, from + k * type.size(), type, quotes);
+    if (is_complex(type)) {
+      print_real(text += '[', read_number(type, from).real, type, quotes);
+      print_real(text += ", ", read_number(type, from).imag, type, quotes);
+      text += ']';
+    } else if (is_scalar(type)) {
+      print_real(text, read_number(type, from).real, type, quotes);
+    } else if (is_extern(type)) {
+      print_items(text += '[', from, type.size(), u8, quotes);
+      text += ']';
+    } else {
+      for (const Field& field : type.fields()) {
+        text += fmt::format("{}{}: {}", &field == type.fields().data() ? "{" : ", ",
+                            quotes.empty() ? field.name : to_text(field.name),
+                            field.count != 0 ? "[" : "");
+        print_items(text, from + field.offset.value_or(0), std::max<std::size_t>(field.count, 1),
+                    field.type, quotes);
+        if (field.count != 0) text += ']';
+      }
+      text += '}';
+    }
   }
 }
 
@@ -173,29 +167,12 @@ HostArray parse_item(std::string_view name, std::string_view text, Type type) {
   return array;
 }
 
-std::string to_json(const HostArray& array) {
-  std::string text = "[";
-  print_items(text, array.bytes.data(), array.count(), array.type, "\"");
-  return text + ']';
-}
-
-std::string to_plain_text(const HostArray& array) {
+std::string format_items(const HostArray& array, bool as_json, std::size_t first,
+                         std::size_t count) {
   std::string text;
-  print_items(text, array.bytes.data(), array.count(), array.type, "");
+  print_items(text, &array.bytes[first * array.type.size()], std::min(count, array.count() - first),
+              array.type, as_json ? "\"" : "");
   return text;
-}
-
-void print_array(const HostArray& array, bool as_json) {
-  const std::size_t size = array.type.size();
-  const std::size_t step = max_type_bytes / size;
-  if (as_json) fmt::print("[");
-  for (std::size_t first = 0; first < array.count(); first += step) {
-    std::string text = first == 0 ? "" : ", ";
-    print_items(text, &array.bytes[first * size], std::min(step, array.count() - first), array.type,
-                as_json ? "\"" : "");
-    fmt::print("{}", text);
-  }
-  if (as_json) fmt::print("]");
 }
 
 }  // namespace primjit::cli

@@ -9,7 +9,7 @@ struct HostArray {
   Type type;
   std::string bytes{};
   /// As in NumPy; empty for one item of no dimensions, or for a flat array of any other length.
-  std::vector<std::size_t> shape{};
+  std::vector<std::int64_t> shape{};
 
   std::size_t count() const { return bytes.size() / type.size(); }
   View view() { return {bytes.data(), count(), type}; }
@@ -20,16 +20,12 @@ HostArray parse_items(std::string_view name, std::string_view text, Type type);
 /// Reads one item; here `1,2,3` can be a vector and `[1,2]` a complex number.
 HostArray parse_item(std::string_view name, std::string_view text, Type type);
 
-/// A JSON list. JSON has no NaN or infinity, so those are the strings "nan", "inf" and "-inf".
-std::string to_json(const HostArray& array);
-/// The same without quotes and outer brackets.
-std::string to_plain_text(const HostArray& array);
-/// Writes either form to standard output, without holding all of the text.
-void print_array(const HostArray& array, bool as_json);
-/// The plain text of item `index` alone.
+/// At most `count` items from `first` on, with commas between them. JSON has no NaN or infinity, so
+/// there those are the strings "nan", "inf" and "-inf".
+std::string format_items(const HostArray& array, bool as_json = false, std::size_t first = 0,
+                         std::size_t count = SIZE_MAX);
 inline std::string item_text(const HostArray& array, std::size_t index) {
-  const std::size_t size = array.type.size();
-  return to_plain_text({array.type, array.bytes.substr(index * size, size)});
+  return format_items(array, false, index, 1);
 }
 
 }  // namespace primjit::cli

@@ -1,7 +1,6 @@
 #include "tools/cli/invocation.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "runtime/description/inference.hpp"
 #include "runtime/description/primitive.hpp"
@@ -37,29 +36,15 @@ Invocation::Invocation(Task& task, Device device, Runs runs)
     if (info->role == Role::dimensions) {
       arguments_.push_back(
           {name, dimensions_from(name, parse_items(name, text_of(name, i64), i64).view())});
-      continue;
-    }
-    if (!info->is_input()) {
+    } else if (info->is_input()) {
+      add_input(slot, task);
+    } else {
       // That is a power of two, which an f64 holds exactly.
       const bool past_highest =
           info->host_only && is_integer(type) &&
           detail::trim(text_of(name, type)) == fmt::format("{:.0f}", highest_of(type) + 1);
       add_value(name, past_highest ? f64 : type);
-      continue;
     }
-    if (holds_float_needles(spec_, slot) && !task.arrays.contains(name) &&
-        !is_file(text_of(name, type)) && is_file(text_of("sorted", type))) {
-      HostArray exact = parse_items(name, text_of(name, type), f64);
-      HostArray rounded{type, std::string(exact.count() * type.size(), '\0')};
-      round_needles(task.spec.primitive(), name, exact.view(), rounded.view());
-      task.arrays.emplace(name, std::move(rounded));
-    }
-    const auto ready = task.arrays.find(name);
-    const HostArray& array = ready != task.arrays.end()
-                                 ? put_on_device(name, std::move(ready->second)).array
-                                 : add_array(name, type);
-    operands_.back().expendable = info->is_written(spec_);
-    add_input_shape(slot, array);
   }
   for (const Variable& param : spec_.params) add_param(param);
   outputs_.check_inputs(arguments_);
@@ -69,14 +54,14 @@ Invocation::Invocation(Task& task, Device device, Runs runs)
 std::vector<std::pair<std::string_view, const HostArray*>> Invocation::collect() {
   std::vector<std::pair<std::string_view, const HostArray*>> printed;
   for (Operand& operand : operands_) {
-    if (operand.written && !uses_host_memory(device_.target()))
+    if (operand.access == Access::written && !uses_host_memory(device_.target()))
       operand.buffer.read(operand.array.view());
     if (Operand* const input = std::exchange(operand.in_place_of, nullptr))
       operand.array.bytes = std::move(input->array.bytes);
   }
   outputs_.trim(arguments_);
   for (Operand& operand : operands_) {
-    if (!operand.written) continue;
+    if (operand.access != Access::written) continue;
     if (operand.file.empty()) {
       printed.emplace_back(operand.name, &operand.array);
     } else {
@@ -93,30 +78,46 @@ const std::string& Invocation::text_of(std::string_view name, Type type) const {
   return found->second;
 }
 
-Invocation::Operand& Invocation::put_on_device(std::string_view name, HostArray array) {
-  Operand& operand = operands_.emplace_back(Operand{name, std::move(array)});
-  if (uses_host_memory(device_.target())) {
-    arguments_.push_back({name, operand.array.view()});
-  } else {
-    operand.buffer = device_.upload(operand.array.view());
-    arguments_.push_back({name, operand.buffer});
+Invocation::Operand& Invocation::put_on_device(std::string_view name, HostArray array,
+                                               Access access) {
+  Operand& operand = operands_.emplace_back(Operand{name, std::move(array), access});
+  View view = operand.array.view();
+  if (!uses_host_memory(device_.target())) {
+    view = operand.buffer = device_.upload(view);
+  } else if (access == Access::read) {
+    view = {static_cast<const void*>(view.data()), view.count(), view.type()};
   }
+  arguments_.push_back({name, view});
   return operand;
 }
 
-const HostArray& Invocation::add_array(std::string_view name, Type type) {
+HostArray Invocation::read_array(std::string_view name, Type type) const {
   const std::string& text = text_of(name, type);
-  return put_on_device(name, is_file(text) ? read_npy(text, type) : parse_items(name, text, type))
-      .array;
+  return is_file(text) ? read_npy(text, type) : parse_items(name, text, type);
+}
+
+void Invocation::add_input(const ArgumentSlot& input, Task& task) {
+  const auto& [name, type, info] = input;
+  if (holds_float_needles(spec_, input) && !task.arrays.contains(name) &&
+      !is_file(text_of(name, type)) && is_file(text_of("sorted", type))) {
+    HostArray exact = parse_items(name, text_of(name, type), f64);
+    HostArray rounded{type, std::string(exact.count() * type.size(), '\0')};
+    round_needles(task.spec.primitive(), name, exact.view(), rounded.view());
+    task.arrays.emplace(name, std::move(rounded));
+  }
+  auto ready = task.arrays.extract(name);
+  HostArray array = ready ? std::move(ready.mapped()) : read_array(name, type);
+  // Only a file can hold an array of no dimensions.
+  if (const auto value = given_.find(name); value == given_.end() || !is_file(value->second))
+    array.shape = {static_cast<std::int64_t>(array.count())};
+  const Access access = info->is_written(spec_) ? Access::expendable : Access::read;
+  outputs_.shapes().add_input(input, put_on_device(name, std::move(array), access).array.shape);
 }
 
 void Invocation::add_value(std::string_view name, Type type) {
   const std::string& text = text_of(name, type);
-  const HostArray& array =
-      operands_
-          .emplace_back(
-              Operand{name, is_file(text) ? read_npy(text, type) : parse_item(name, text, type)})
-          .array;
+  operands_.push_back({name, is_file(text) ? read_npy(text, type) : parse_item(name, text, type)});
+  const HostArray& array = operands_.back().array;
   if (array.count() != 1) bad_argument("'{}' takes one value, not {}", name, array.count());
   arguments_.push_back({name, Argument::value(array.bytes.data(), type)});
 }
@@ -127,8 +128,9 @@ void Invocation::add_param(const Variable& param) {
   } else if (text_of(param.name, param.type) == "null") {
     arguments_.push_back({param.name, nullptr});
   } else {
-    add_array(param.name, param.type.element() == Type{} ? u8 : param.type.element());
-    operands_.back().written = param.type.writable();
+    const Type item = param.type.element() == Type{} ? u8 : param.type.element();
+    put_on_device(param.name, read_array(param.name, item),
+                  param.type.writable() ? Access::written : Access::read);
   }
 }
 
@@ -144,17 +146,8 @@ std::optional<View> Invocation::on_host(const ArgumentSlot& array, bool /*may_wa
 
 void Invocation::trim(const ArgumentSlot& output, std::size_t count) {
   HostArray& array = operand_named(output.name).array;
-  array.shape = {count};
+  array.shape = {static_cast<std::int64_t>(count)};
   array.bytes.resize(count * output.type.size());
-}
-
-void Invocation::add_input_shape(const ArgumentSlot& input, const HostArray& array) {
-  Shape& shape = input_shapes_.emplace_back(array.shape.begin(), array.shape.end());
-  // Only a file can hold an array of no dimensions.
-  const auto value = given_.find(input.name);
-  if (shape.empty() && (value == given_.end() || !is_file(value->second)))
-    shape = {static_cast<std::int64_t>(array.count())};
-  outputs_.shapes().add_input(input, shape);
 }
 
 Invocation::Operand* Invocation::input_to_reuse(const ArgumentSlot& output, std::size_t count) {
@@ -165,22 +158,19 @@ Invocation::Operand* Invocation::input_to_reuse(const ArgumentSlot& output, std:
   }
   Operand& input = operand_named(spec_.inputs[0].name);
   const bool alike = input.array.type.size() == output.type.size() && input.array.count() == count;
-  return alike && !input.expendable ? &input : nullptr;
+  return alike && input.access == Access::read ? &input : nullptr;
 }
 
 void Invocation::make(const ArgumentSlot& output, Shape shape, bool zeroed) {
-  std::vector<std::size_t> extents(shape.begin(), shape.end());
-  const std::size_t count =
-      std::reduce(extents.begin(), extents.end(), std::size_t{1}, std::multiplies());
+  const auto count = static_cast<std::size_t>(items_in(shape));
   Operand* const input = zeroed ? nullptr : input_to_reuse(output, count);
   const std::size_t bytes = input != nullptr ? 0 : count * output.type.size();
-  Operand& operand =
-      put_on_device(output.name, {output.type, std::string(bytes, '\0'), std::move(extents)});
+  Operand& operand = put_on_device(
+      output.name, {output.type, std::string(bytes, '\0'), std::move(shape)}, Access::written);
   if (input != nullptr) {
     operand.in_place_of = input;
     arguments_.back().value = View(input->array.bytes.data(), count, output.type);
   }
-  operand.written = true;
   if (const auto file = given_.find(output.name); file != given_.end()) {
     if (!is_file(file->second) || lower_case(file->second).ends_with(".npz")) {
       bad_argument("'{}' is an output: leave it out to print it, or give it a FILE.npy",

@@ -26,7 +26,6 @@ std::string primitive_names() {
 void add_request_options(CLI::App& command, RequestOptions& request, const std::string& words) {
   command.add_option("PRIMITIVE", request.words, words)->type_name("")->allow_extra_args();
   command.add_option("--request", request.file, "The request as JSON")->type_name("FILE");
-  using Kind = detail::FieldInfo::Kind;
   std::set<std::string_view> added;
   for (const detail::RequestKind& kind : detail::request_kinds(detail::primitives)) {
     for (const detail::FieldInfo* field : kind.fields()) {
@@ -35,20 +34,14 @@ void add_request_options(CLI::App& command, RequestOptions& request, const std::
       const std::string help(field->help);
       std::string flag = "--" + name;
       std::ranges::replace(flag, '_', '-');
-      const auto set = [&request, name](const std::string& value) { request.fields[name] = value; };
-      CLI::Option* option = nullptr;
-      if (field->kind == Kind::flag) {
-        option = command.add_flag_function(
-            flag, [set](std::int64_t on) { set(on > 0 ? "true" : "false"); }, help);
-      } else if (field->kind == Kind::list || field->kind == Kind::named_texts) {
-        const auto append = [&request, name](const std::string& value) {
-          request.lists[name].push_back(value);
-        };
-        option = command.add_option_function<std::string>(flag, append, help)->trigger_on_parse();
-      } else {
-        option = command.add_option_function<std::string>(flag, set, help);
-      }
-      option->group("Request fields");
+      const auto add = [&request, name](const std::string& value) {
+        request.fields[name].push_back(value);
+      };
+      const auto add_truth = [add](std::int64_t on) { add(on > 0 ? "true" : "false"); };
+      CLI::Option* const option = field->kind == detail::FieldInfo::Kind::flag
+                                      ? command.add_flag_function(flag, add_truth, help)
+                                      : command.add_option_function<std::string>(flag, add, help);
+      option->group("Request fields")->trigger_on_parse(field->is_collection());
     }
   }
 }

@@ -216,23 +216,24 @@ std::size_t fortran_index(std::size_t index, const std::vector<std::size_t>& sha
 }
 
 std::string take_header(NpySource& file) {
-  std::string start;
-  const bool whole = file.append_to(start, 8);
+  const auto take = [&](std::size_t size) {
+    std::string bytes = file.take(size);
+    if (bytes.size() < size) bad_argument("it is truncated within its header");
+    return bytes;
+  };
+  const std::string start = file.take(magic.size());
   if (start.starts_with("PK"))
     bad_argument("it is an .npz archive; save one array with numpy.save");
-  if (!magic.starts_with(start.substr(0, magic.size()))) bad_argument("it is not an .npy file");
-  if (!whole) bad_argument("it is truncated within its header");
-  const int version = static_cast<unsigned char>(start[6]);
+  if (!magic.starts_with(start)) bad_argument("it is not an .npy file");
+  const int version = static_cast<unsigned char>(take(2)[0]);
   if (version < 1 || version > 3) bad_argument("its format version {} is unsupported", version);
 
-  if (!file.append_to(start, version == 1 ? 2 : 4))
-    bad_argument("it is truncated within its header");
   std::size_t length = 0;
-  std::memcpy(&length, &start[8], start.size() - 8);
+  const std::size_t length_bytes = version == 1 ? 2 : 4;
+  std::memcpy(&length, take(length_bytes).data(), length_bytes);
   if (length > max_header_bytes)
     bad_argument("its header is larger than {} bytes", max_header_bytes);
-  std::string header;
-  if (!file.append_to(header, length)) bad_argument("it is truncated within its header");
+  const std::string header = take(length);
   return version == 3 ? header : latin1_to_utf8(header);
 }
 
@@ -264,16 +265,17 @@ std::string describe(Type type) {
   return "[" + join(parts) + "]";
 }
 
-/// It holds no more than the array and one block of the file. A pipe has no `file_size`.
-HostArray read_array(NpySource& file, std::optional<std::size_t> file_size, Type type) {
+/// It holds no more than the array and one block of the file.
+HostArray read_array(NpySource file, Type type) {
   const Json header = parse_header(take_header(file));
   const Stored stored(header["descr"]);
   const std::vector<std::size_t> shape = extents_of(header["shape"]);
   const bool transposed = as_flag(header.value("fortran_order", Json(false)), "fortran_order");
   const std::size_t count = product(shape);
-  NpyData data(file, count * stored.size, file_size);
+  file.start_data(count * stored.size);
 
-  HostArray array{type == Type{} ? stored.natural_type("Item") : type, {}, shape};
+  HostArray array{type == Type{} ? stored.natural_type("Item") : type};
+  array.shape.assign(shape.begin(), shape.end());
   if (is_extern(type)) {
     // Its fields are not known, so the bytes of a record, or of the last axis, are taken as they
     // are.
@@ -285,7 +287,7 @@ HostArray read_array(NpySource& file, std::optional<std::size_t> file_size, Type
           type.size(), type.name());
     }
     if (by_axis) array.shape.pop_back();
-    array.bytes = data.read_all();
+    array.bytes = file.take_data(count * stored.size);
     return array;
   }
   Type unit = array.type;
@@ -299,8 +301,8 @@ HostArray read_array(NpySource& file, std::optional<std::size_t> file_size, Type
   }
   std::vector<Move> moves;
   plan_moves(stored, unit, 0, 0, moves);
-  if (is_scalar(unit) && unit != boolean && !stored.big_endian && !transposed) {
-    array.bytes = data.read_all();
+  if (count == 0 || (is_scalar(unit) && unit != boolean && !stored.big_endian && !transposed)) {
+    array.bytes = file.take_data(count * stored.size);
     return array;
   }
 
@@ -308,11 +310,9 @@ HostArray read_array(NpySource& file, std::optional<std::size_t> file_size, Type
   // Fortran order is the C order of the reversed axes.
   const std::vector<std::size_t> reversed(shape.rbegin(), shape.rend());
   const std::size_t block_items = std::max<std::size_t>(npy_block_bytes / stored.size, 1);
-  std::string block;
   for (std::size_t first = 0; first < count; first += block_items) {
     const std::size_t end = std::min(first + block_items, count);
-    block.clear();
-    data.append_to(block, (end - first) * stored.size);
+    const std::string block = file.take_data((end - first) * stored.size);
     array.bytes.resize((transposed ? count : end) * unit.size());
     for (std::size_t k = first; k < end; ++k) {
       const char* const from = &block[(k - first) * stored.size];
@@ -325,7 +325,6 @@ HostArray read_array(NpySource& file, std::optional<std::size_t> file_size, Type
       }
     }
   }
-  data.finish();
   return array;
 }
 
@@ -333,16 +332,16 @@ HostArray read_array(NpySource& file, std::optional<std::size_t> file_size, Type
 
 HostArray decode_npy(std::string_view file, Type type) {
   std::string bytes(file);
-  NpySource source(fmemopen(bytes.data(), bytes.size(), "rb"), "the array");
-  return read_array(source, bytes.size(), type);
+  return read_array({fmemopen(bytes.data(), bytes.size(), "rb"), "the array", bytes.size()}, type);
 }
 
 HostArray read_npy(const std::string& path, Type type) {
-  NpySource source(std::fopen(path.c_str(), "rbe"), path);
   std::error_code not_regular;
   const std::size_t size = std::filesystem::file_size(path, not_regular);
   try {
-    return read_array(source, not_regular ? std::nullopt : std::optional(size), type);
+    return read_array(
+        {std::fopen(path.c_str(), "rbe"), path, not_regular ? std::nullopt : std::optional(size)},
+        type);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::io) throw;
     bad_argument("cannot use {}: {}", path, error.what());
@@ -350,7 +349,7 @@ HostArray read_npy(const std::string& path, Type type) {
 }
 
 std::string npy_header(const HostArray& array) {
-  std::vector<std::size_t> shape = array.shape;
+  std::vector<std::size_t> shape(array.shape.begin(), array.shape.end());
   if (shape.empty() && array.count() != 1) shape = {array.count()};
   if (array.type.kind() == Type::Kind::vector) shape.push_back(array.type.fields().size());
   std::string extents;

@@ -73,11 +73,13 @@ Json RequestOptions::request() const {
     throw UsageError("give either a primitive's name, such as reduce, or --request FILE");
   }
   Json request = file.empty() ? Json{{"primitive", words[0]}} : request_in(file);
-  for (const auto& [name, value] : fields) {
-    const bool list = field_named(name).kind == FieldInfo::Kind::variables;
-    request[name] = list && trim(value).starts_with('[') ? parse_json(value) : Json(value);
-  }
-  for (const auto& [name, values] : lists) {
+  for (const auto& [name, values] : fields) {
+    if (const FieldInfo& field = field_named(name); !field.is_collection()) {
+      const bool list =
+          field.kind == FieldInfo::Kind::variables && trim(values[0]).starts_with('[');
+      request[name] = list ? parse_json(values[0]) : Json(values[0]);
+      continue;
+    }
     // The file's folders, among them that of its source, are still searched after these.
     const Json earlier = std::exchange(request[name], nullptr);
     for (const std::string& value : values) append(request[name], name, value);
@@ -99,14 +101,21 @@ Request RequestOptions::request_alone() const {
   return Request::from_json(to_text(json));
 }
 
-std::vector<Target> targets_of(const Options& options, const Runtime& runtime) {
+void print_report(const Options& options, const Json& json, std::string_view text) {
+  fmt::print("{}\n", options.json ? to_text(json) : text);
+}
+
+std::vector<Target> given_targets(const Options& options) {
   std::vector<Target> targets;
   for (const std::string& name : options.targets) {
     if (Target target(name); std::ranges::count(targets, target) == 0)
       targets.push_back(std::move(target));
   }
-  if (targets.empty()) targets.push_back(runtime.device().target());
   return targets;
+}
+
+std::vector<Target> targets_of(const Options& options, const Runtime& runtime) {
+  return options.targets.empty() ? std::vector{runtime.device().target()} : given_targets(options);
 }
 
 }  // namespace primjit::cli

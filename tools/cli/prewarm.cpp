@@ -29,11 +29,9 @@ class Jobs {
   Jobs(const Options& options, const Runtime& runtime) {
     for (const std::string& path : options.files) {
       if (is_database(path)) {
-        add_entries_of(
-            path, options.targets.empty() ? std::vector<Target>{} : targets_of(options, runtime));
+        add_entries_of(path, given_targets(options));
       } else {
-        const std::vector<Target>& targets =
-            target_lists_.emplace_back(targets_of(options, runtime));
+        const std::vector<Target> targets = targets_of(options, runtime);
         for (ManifestItem& item : read_manifest(path)) add(std::move(item), targets);
       }
     }
@@ -57,7 +55,7 @@ class Jobs {
   }
 
  private:
-  void add(ManifestItem item, std::span<const Target> targets) {
+  void add(ManifestItem item, const std::vector<Target>& targets) {
     // An item that cannot be read fails once, not once per target.
     starts_.push_back(size() + (item.error.empty() ? item.requests * targets.size() : 1));
     items_.emplace_back(std::move(item), targets);
@@ -76,14 +74,12 @@ class Jobs {
     });
     for (const auto& [request, names] : targets_by_request) {
       add({fmt::format("{}: {}", path, abridged(request, 300)), request},
-          target_lists_.emplace_back(
-              chosen.empty() ? std::vector<Target>(names.begin(), names.end()) : chosen));
+          chosen.empty() ? std::vector<Target>(names.begin(), names.end()) : chosen);
     }
   }
 
   std::vector<Entry> winners_;
-  std::list<std::vector<Target>> target_lists_;
-  std::vector<std::pair<ManifestItem, std::span<const Target>>> items_;
+  std::vector<std::pair<ManifestItem, std::vector<Target>>> items_;
   std::vector<std::size_t> starts_{0};
 };
 
@@ -209,14 +205,11 @@ int prewarm(const Options& options) {
           failed.load());
     }
   }
-  if (options.json) {
-    fmt::print("{}\n", to_text({{"compiled", compiled.load()},
-                                {"cached", cached.load()},
-                                {"failed", failed.load()}}));
-  } else {
-    fmt::print("{} compiled, {} cached, {} failed\n", compiled.load(), cached.load(),
-               failed.load());
-  }
+  print_report(
+      options,
+      {{"compiled", compiled.load()}, {"cached", cached.load()}, {"failed", failed.load()}},
+      fmt::format("{} compiled, {} cached, {} failed", compiled.load(), cached.load(),
+                  failed.load()));
   return failed == 0 && left == 0 ? 0 : 1;
 }
 

@@ -4,8 +4,8 @@
 #include <csignal>
 
 #include "runtime/engine/engine.hpp"
+#include "runtime/types/types.hpp"
 #include "support/fail.hpp"
-#include "support/text.hpp"
 #include "tools/cli/invocation.hpp"
 
 namespace primjit::cli {
@@ -46,12 +46,15 @@ int run(const Options& options) {
   }
   for (const auto& [name, array] : outputs) {
     if (options.json) {
-      fmt::print("{}\"{}\": ", array == outputs[0].second ? "" : ", ", name);
+      fmt::print("{}\"{}\": [", array == outputs[0].second ? "" : ", ", name);
     } else {
       fmt::print("{} = ", name);
     }
-    print_array(*array, options.json);
-    if (!options.json) fmt::print("\n");
+    // In parts, so that the text of a large array is never held whole.
+    const std::size_t step = max_type_bytes / array->type.size();
+    for (std::size_t first = 0; first < array->count(); first += step)
+      fmt::print("{}{}", first == 0 ? "" : ", ", format_items(*array, options.json, first, step));
+    fmt::print("{}", options.json ? ']' : '\n');
   }
   if (options.json) fmt::print("}}}}\n");
   return 0;

@@ -12,9 +12,11 @@
 namespace primjit::cli {
 namespace {
 
+using namespace detail;
+
 struct SuiteTally {
   std::size_t passed = 0;
-  detail::Json failures = detail::Json::array();
+  Json failures = Json::array();
 
   void add(const conformance::Outcome& outcome) {
     if (outcome.failure.empty()) {
@@ -41,20 +43,20 @@ bool still_works(const Device& device) {
 
 void run_in_new_process(const Device& device, std::uint64_t seed,
                         std::span<const std::string> names, SuiteTally& tally) {
-  const detail::Descriptor output = detail::memory_file();
-  detail::Command command{.arguments = {"/proc/self/exe", "selftest", "--json", "--device",
-                                        device.name(), "--seed", std::to_string(seed)},
-                          .descriptors = {{STDOUT_FILENO, output.get()}}};
+  const Descriptor output = memory_file();
+  Command command{.arguments = {"/proc/self/exe", "selftest", "--json", "--device", device.name(),
+                                "--seed", std::to_string(seed)},
+                  .descriptors = {{STDOUT_FILENO, output.get()}}};
   for (const std::string& name : names) command.arguments.push_back("--case=" + name);
-  const int status = detail::wait_for(detail::spawn(command));
-  const std::string text = detail::read_file(detail::path_of(output));
+  const int status = wait_for(spawn(command));
+  const std::string text = read_file(path_of(output));
   if (text.empty()) {
-    detail::fail(ErrorCode::device_failed, "the process for the last {} cases {}", names.size(),
-                 detail::describe_status(status));
+    fail(ErrorCode::device_failed, "the process for the last {} cases {}", names.size(),
+         describe_status(status));
   }
-  const detail::Json report = detail::parse_json(text);
+  const Json report = parse_json(text);
   tally.passed += report.at("passed").get<std::size_t>();
-  for (const detail::Json& failure : report.at("failures")) tally.failures.push_back(failure);
+  for (const Json& failure : report.at("failures")) tally.failures.push_back(failure);
 }
 
 SuiteTally run_cases(const Device& device, std::uint64_t seed, std::span<const std::string> names) {
@@ -77,26 +79,23 @@ int selftest(const Options& options) {
   const Device device = Runtime().device(options.device);
   const std::vector<std::string> names = conformance::case_names(
       device.target(), {options.filter, options.large, options.seed, options.cases});
-  if (names.empty()) throw UsageError("no case matches " + detail::quote(options.filter));
+  if (names.empty()) throw UsageError("no case matches " + quote(options.filter));
 
-  detail::Json json{{"device", device.name()}, {"model", device.model()}};
+  Json json{{"device", device.name()}, {"model", device.model()}};
   if (options.list) {
     json["cases"] = names;
-    fmt::print("{}\n", options.json ? detail::to_text(json) : detail::join(names, "\n"));
+    print_report(options, json, join(names, "\n"));
     return 0;
   }
 
   const auto [passed, failures] = run_cases(device, options.seed, names);
-  if (options.json) {
-    json.update({{"seed", options.seed},
-                 {"passed", passed},
-                 {"failed", failures.size()},
-                 {"failures", failures}});
-    fmt::print("{}\n", detail::to_text(json));
-  } else {
-    fmt::print("{} ({}), seed {}: {} passed, {} failed\n", device.name(), device.model(),
-               options.seed, passed, failures.size());
-  }
+  json.update({{"seed", options.seed},
+               {"passed", passed},
+               {"failed", failures.size()},
+               {"failures", failures}});
+  print_report(options, json,
+               fmt::format("{} ({}), seed {}: {} passed, {} failed", device.name(), device.model(),
+                           options.seed, passed, failures.size()));
   return failures.empty() ? 0 : 1;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "runtime/description/inference.hpp"
-#include "runtime/description/output_shapes.hpp"
 #include "runtime/engine/load_types.hpp"
 #include "runtime/primitives/registry.hpp"
 #include "runtime/types/promotion.hpp"
@@ -57,14 +56,9 @@ Type type_of_text(std::string_view spelling) {
   return text.find('j') != std::string::npos ? c128 : f64;
 }
 
-bool has_same_field_names(Type a, Type b) {
-  return !a.fields().empty() &&
-         std::ranges::is_permutation(a.fields(), b.fields(), {}, &Field::name, &Field::name);
-}
-
 /// Makes the items of `file`, which were read as their own type, those of `type`.
 void read_as(HostArray& array, Type type, const std::string& file) {
-  const bool spread = spreads(array.type, Shape(array.shape.begin(), array.shape.end()), type);
+  const bool spread = spreads(array.type, array.shape, type);
   if (spread) array.shape.pop_back();
   if (spread || same_layout(array.type, type)) {
     array.type = type;
@@ -96,8 +90,7 @@ class GivenValues final : public OperandTypes {
     if (!is_file(value)) return {type_of_text(value), {}};
     if (!task_.arrays.contains(key)) task_.arrays.emplace(key, read(key, value));
     const HostArray& array = task_.arrays.at(key);
-    return {array.type,
-            shapes_.try_emplace(key, array.shape.begin(), array.shape.end()).first->second};
+    return {array.type, array.shape};
   }
 
   Type type_of_load(const std::string& request) override {
@@ -125,7 +118,9 @@ class GivenValues final : public OperandTypes {
 
   /// Records with the fields of `type` are that struct, in whichever order the file has them.
   void take_stated_fields(HostArray& array, const std::string& file) const {
-    if (!has_same_field_names(array.type, stated_.type)) return;
+    const auto own = array.type.fields(), stated = stated_.type.fields();
+    if (own.empty() || !std::ranges::is_permutation(own, stated, {}, &Field::name, &Field::name))
+      return;
     try {
       read_as(array, stated_.type, file);
     } catch (const Error&) {
@@ -138,27 +133,22 @@ class GivenValues final : public OperandTypes {
   const CommonSpec& stated_;
   const Runtime& runtime_;
   const std::string& device_;
-  std::map<std::string, Shape> shapes_;
 };
 
 DraftRequest draft_of(Json request, const CommonSpec& stated, const Assignments& given) {
   DraftRequest draft;
   draft.primitive = stated.kind.primitive;
-  draft.note("op", stated.code("op"));
-  draft.note("load", stated.code("load"));
-  draft.note("store", stated.code("store"));
-  draft.note("preamble", stated.code("preamble"));
+  draft.type = stated.type;
   Json others = Json::object();
   for (auto& [name, value] : request.items()) {
-    if (value.is_null()) continue;
-    if (Type* const type = draft.type_field(name)) {
-      *type = type_from_json(value);
-    } else if (name == "inputs") {
+    if (value.is_null() || name == "type") continue;
+    if (name == "inputs") {
       draft.inputs = stated.inputs;
     } else if (name == "outputs") {
       draft.outputs = stated.outputs;
     } else {
       others[name] = std::move(value);
+      draft.note(name, stated.texts.contains(name) ? std::string_view(stated.texts.at(name)) : "");
     }
   }
   if (!draft.inputs && given.contains("in") &&

@@ -85,10 +85,9 @@ void read_capsule(Array& array, std::string_view name) {
   array.capsule = nb::getattr(array.framework->adapter, method)(array.object);
   PyObject* const capsule = array.capsule.ptr();
   if (PyCapsule_IsValid(capsule, "dltensor") != 0) {
-    read_tensor(array,
-                static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, "dltensor"))->dl_tensor,
-                name);
-    return;
+    const auto* const old =
+        static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, "dltensor"));
+    return read_tensor(array, old->dl_tensor, name);
   }
   const auto* const managed =
       static_cast<DLManagedTensorVersioned*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
@@ -159,8 +158,6 @@ std::optional<Array> Array::from(nb::handle value, std::string_view name) {
   return array;
 }
 
-bool Array::spreads(Type item) const { return detail::spreads(type, shape, item); }
-
 const char* Array::flaw(Type item) const {
   if (irregularity != nullptr) return irregularity;
   const bool aligned = reinterpret_cast<std::uintptr_t>(data) % view(item).type().alignment() == 0;
@@ -179,9 +176,9 @@ Array Array::on_host(std::string_view name) const {
 }
 
 View Array::view(Type item) const {
-  std::size_t count = 1;
-  for (const std::int64_t extent : shape_in(item)) count *= static_cast<std::size_t>(extent);
-  const bool holds = item == type || spreads(item) || (item != Type{} && same_layout(type, item));
+  const auto count = static_cast<std::size_t>(detail::items_in(shape_in(item)));
+  const bool holds = item == type || detail::spreads(type, shape, item) ||
+                     (item != Type{} && detail::same_layout(type, item));
   if (writable) return {data, count, holds ? item : type};
   return {static_cast<const void*>(data), count, holds ? item : type};
 }

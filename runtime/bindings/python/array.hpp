@@ -10,12 +10,14 @@
 
 #include "primjit/device.hpp"
 #include "runtime/bindings/python/interpreter.hpp"
+#include "runtime/description/output_shapes.hpp"
+#include "runtime/types/promotion.hpp"
 
 static_assert(DLPACK_MAJOR_VERSION == 1 && DLPACK_MINOR_VERSION >= 3, "this needs DLPack 1.3");
 
 namespace primjit::python {
 
-using Shape = std::vector<std::int64_t>;
+using detail::Shape;
 
 /// Where memory is.
 struct Place {
@@ -38,8 +40,6 @@ struct Array {
   /// Nothing if `value` is no array. `name` is for messages.
   static std::optional<Array> from(nb::handle value, std::string_view name);
 
-  /// Whether it takes the whole last axis to make one `item`, as in a [n, 3] array of `float3`.
-  bool spreads(Type item) const;
   /// Why a kernel cannot use the memory as it is, as an array of `item`; null if it can.
   const char* flaw(Type item) const;
   /// A copy that has no flaw, and may be written.
@@ -50,7 +50,7 @@ struct Array {
   View view(Type item) const;
   /// Counted in `item`s.
   std::span<const std::int64_t> shape_in(Type item) const {
-    return std::span(shape).first(shape.size() - (spreads(item) ? 1 : 0));
+    return std::span(shape).first(shape.size() - (detail::spreads(type, shape, item) ? 1 : 0));
   }
 
   nb::object object;
@@ -78,7 +78,6 @@ class Framework {
 
   /// `like`, if there is one, holds such items already, and the new array does so the same way.
   Array allocate(Shape shape, Type item, const Array* like, Place place, bool zeroed);
-  Array upload(const Array& host, Place place, std::string_view name) const;
   /// The one on which the library works now. Only if it `has_streams` may work be left pending.
   Stream stream(Place place) const;
   /// Tells autograd of a change.
@@ -86,8 +85,6 @@ class Framework {
 
   /// Whether it may be tracing or differentiating now. The test is quick.
   bool may_be_recording() const;
-  /// Throws if the library would miss a run on `value` in a trace or a derivative.
-  void refuse_recording(nb::handle value, std::string_view name) const;
 
   const nb::object adapter;
   const Protocol protocol;

@@ -3,21 +3,6 @@
 #include "runtime/engine/engine.hpp"
 
 namespace primjit::python {
-namespace {
-
-/// Starting a driver takes seconds.
-Device open_device(const std::string& name) {
-  const Runtime& all = runtime();
-  const WithoutGil released;
-  return all.device(name);
-}
-
-AnyPlan load_plan(const Request& request, const Device& device) {
-  const WithoutGil released;
-  return device.plan(request);
-}
-
-}  // namespace
 
 const Runtime& runtime() {
   static const Runtime* instance = nullptr;
@@ -36,7 +21,8 @@ Device device_named(nb::handle name) {
   const nb::object text = PyUnicode_Check(name.ptr())
                               ? nb::borrow(name)
                               : helper("primjit._frameworks", "device_name")(name);
-  return open_device(std::string(text_of(text)));
+  // Starting a driver takes seconds.
+  return without_gil([&all = runtime(), spelling = text_of(text)] { return all.device(spelling); });
 }
 
 Device device_at(Place place) {
@@ -44,7 +30,7 @@ Device device_at(Place place) {
   for (const auto& [where, device] : *known) {
     if (where == place) return device;
   }
-  Device device = open_device(place.name());
+  Device device = device_named(to_str(place.name()));
   known->emplace_back(place, device);
   return device;
 }
@@ -52,7 +38,7 @@ Device device_at(Place place) {
 Loaded::Loaded(const Request& request, Device on)
     : device(std::move(on)),
       place(Place::of(device)),
-      plan(load_plan(request, device)),
+      plan(without_gil([&]() -> AnyPlan { return device.plan(request); })),
       spec(detail::Engine::program_of(plan.binary()).spec) {}
 
 }  // namespace primjit::python

@@ -3,7 +3,6 @@
 #include <unordered_map>
 
 #include "runtime/bindings/python/array.hpp"
-#include "runtime/bindings/python/items.hpp"
 #include "runtime/types/types.hpp"
 
 namespace primjit::python {
@@ -69,13 +68,13 @@ nb::handle Framework::dtype_of(Type type) {
 Array Framework::allocate(Shape shape, Type item, const Array* like, Place place, bool zeroed) {
   const bool has_structs = protocol == Protocol::buffer;
   const bool is_struct = item.kind() == Type::Kind::structure && !detail::is_extern(item);
-  Type element = has_structs && is_struct ? item : scalar_of(item);
-  if (like != nullptr && like->framework == this) element = like->type;
+  Type element = has_structs && is_struct ? item : detail::scalar_of(item);
+  const bool follows = like != nullptr && like->framework == this;
+  if (follows) element = like->type;
   if (detail::is_scalar(element) && !detail::is_scalar(item)) {
     shape.push_back(static_cast<std::int64_t>(item.size() / element.size()));
   }
-  const bool copies_dtype =
-      like != nullptr && like->framework == this && !detail::is_scalar(element);
+  const bool copies_dtype = follows && !detail::is_scalar(element);
   const nb::object dtype =
       copies_dtype ? nb::getattr(like->object, "dtype") : nb::borrow(dtype_of(element));
 
@@ -89,10 +88,6 @@ Array Framework::allocate(Shape shape, Type item, const Array* like, Place place
   return array;
 }
 
-Array Framework::upload(const Array& host, Place place, std::string_view name) const {
-  return Array::from(adapter.attr("upload")(host.object, place.gpu), name).value();
-}
-
 Stream Framework::stream(Place place) const {
   void* const handle = PyLong_AsVoidPtr(stream_(place.gpu).ptr());
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
@@ -101,10 +96,6 @@ Stream Framework::stream(Place place) const {
 
 bool Framework::may_be_recording() const {
   return !may_be_recording_.is_none() && PyObject_IsTrue(may_be_recording_().ptr()) != 0;
-}
-
-void Framework::refuse_recording(nb::handle value, std::string_view name) const {
-  adapter.attr("refuse_recording")(value, to_str(name));
 }
 
 void Framework::mark_written(const Array& array) const {

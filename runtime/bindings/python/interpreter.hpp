@@ -53,6 +53,13 @@ class WithoutGil final : private detail::InterruptSource {
   PyThreadState* const thread_ = PyEval_SaveThread();
 };
 
+/// Returns what `work` does, which must not touch Python.
+template <class Work>
+auto without_gil(Work work) {
+  const WithoutGil released;
+  return work();
+}
+
 /// What is converted to an array of the request's type, and goes where the other arrays are.
 inline bool is_literal(nb::handle value) {
   PyObject* const object = value.ptr();

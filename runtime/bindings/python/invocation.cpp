@@ -21,7 +21,7 @@ void refuse_recording(const Operands& operands) {
     const Framework* const framework = operand.array ? operand.array->framework : idle;
     if (framework == idle) continue;
     if (framework->may_be_recording()) {
-      framework->refuse_recording(operand.value, operand.name);
+      framework->adapter.attr("refuse_recording")(operand.value, to_str(operand.name));
     } else {
       idle = framework;
     }
@@ -59,7 +59,11 @@ Invocation::Invocation(const Loaded& loaded, Operands& operands, nb::handle axis
   // An axis refuses other segments, before their values can be found at fault.
   if (axis.is_valid()) bind_axis(axis);
   outputs_.check_inputs(arguments_);
-  require_output_shapes();
+  for (const Operand& operand : operands_) {
+    if (!operand.written || operand.slot == nullptr || !operand.slot->info->is_output()) continue;
+    outputs_.shapes().check_output(*operand.slot, operand.array->shape_in(operand.item),
+                                   {loaded_.spec.primitive(), arguments_, {}});
+  }
 }
 
 void Invocation::bind(Operand& operand) {
@@ -82,6 +86,7 @@ void Invocation::bind(Operand& operand) {
 
 void Invocation::bind_slot(Operand& operand, const ArgumentSlot& slot) {
   const detail::ArgumentInfo& info = *slot.info;
+  operand.slot = &slot;
   if (info.role == detail::Role::dimensions) {
     arguments_.push_back({slot.name, dimensions_of(slot.name, operand.value)});
     return;
@@ -117,10 +122,10 @@ View Invocation::bind_array(Operand& operand, Type item, bool written) {
                    class_name(operand.value));
     }
     // No sample lies between an edge and the next value of a type that holds all samples.
-    const auto slot = std::ranges::find(spec_.arguments, name, &ArgumentSlot::name);
-    const bool rounds_up = slot != spec_.arguments.end() && slot->info->type == detail::edge_type &&
+    const bool rounds_up = operand.slot != nullptr &&
+                           operand.slot->info->type == detail::edge_type &&
                            detail::holds(item, spec_.type);
-    if (slot != spec_.arguments.end() && holds_float_needles(spec_, *slot) &&
+    if (operand.slot != nullptr && holds_float_needles(spec_, *operand.slot) &&
         is_literal(operand.value) && std::ranges::any_of(operands_, is_sorted_array)) {
       const Array exact = host_array(operand.value, name, f64);
       operand.array = Framework::numpy().allocate(exact.shape, item, nullptr, {}, false);
@@ -130,7 +135,9 @@ View Invocation::bind_array(Operand& operand, Type item, bool written) {
     }
     if (!loaded_.place.is_host() && is_literal(operand.value)) {
       operand.host_copy = std::move(operand.array);
-      operand.array = maker(name).upload(*operand.host_copy, loaded_.place, name);
+      const nb::object upload = maker(name).adapter.attr("upload");
+      operand.array =
+          Array::from(upload(operand.host_copy->object, loaded_.place.gpu), name).value();
     }
   }
   require_here(operand);
@@ -183,16 +190,6 @@ void Invocation::bind_axis(nb::handle axis) {
   }
   arguments_.push_back({"segment_size", std::max<std::int64_t>(size, 1)});
   arguments_.push_back({"segment_stride", std::max<std::int64_t>(stride, 1)});
-}
-
-void Invocation::require_output_shapes() {
-  for (const Operand& operand : operands_) {
-    if (!operand.written || operand.array->shape.size() < 2) continue;
-    const auto slot = std::ranges::find(spec_.arguments, operand.name, &ArgumentSlot::name);
-    if (slot == spec_.arguments.end() || !slot->info->is_output()) continue;
-    outputs_.shapes().check_output(*slot, operand.array->shape_in(operand.item),
-                                   {loaded_.spec.primitive(), arguments_, {}});
-  }
 }
 
 void Invocation::require_here(const Operand& operand) const {

@@ -21,6 +21,8 @@ struct Operand {
   std::optional<Array> array;
   /// The same items in host memory, if `array` is on a GPU and they have been there.
   std::optional<Array> host_copy{};
+  /// Null for a param.
+  const detail::ArgumentSlot* slot = nullptr;
   /// The type that the request gives its items.
   Type item{};
   /// Whether the run may change the caller's array.
@@ -51,7 +53,6 @@ class Invocation final : private detail::ArrayStore {
   View bind_array(Operand& operand, Type item, bool written);
   Argument bind_single(Operand& operand, Type type, bool on_host);
   void bind_axis(nb::handle axis);
-  void require_output_shapes();
   void require_here(const Operand& operand) const;
   /// The framework that makes new arrays.
   Framework& maker(std::string_view name);
@@ -62,7 +63,6 @@ class Invocation final : private detail::ArrayStore {
   std::optional<View> on_host(const detail::ArgumentSlot& array, bool may_wait) override;
   void make(const detail::ArgumentSlot& output, Shape shape, bool zeroed) override;
   void trim(const detail::ArgumentSlot& output, std::size_t count) override;
-  nb::object results();
 
   const Loaded& loaded_;
   const detail::CommonSpec& spec_;

@@ -5,13 +5,8 @@
 
 #include "primjit/arguments.hpp"
 #include "runtime/bindings/python/interpreter.hpp"
-#include "runtime/types/promotion.hpp"
 
 namespace primjit::python {
-
-using detail::is_padding;
-using detail::same_layout;
-using detail::scalar_of;
 
 struct Element {
   Type type;

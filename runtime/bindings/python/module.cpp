@@ -4,26 +4,27 @@
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "runtime/bindings/python/items.hpp"
 #include "runtime/bindings/python/request.hpp"
 #include "runtime/engine/counters.hpp"
+#include "runtime/launch/record_json.hpp"
 #include "runtime/primitives/registry.hpp"
 #include "support/fail.hpp"
+#include "support/json.hpp"
 
 namespace primjit::python {
 namespace {
 
 using namespace nb::literals;
 
-bool is_positional(const detail::ArgumentInfo& info) { return info.is_input() && !info.optional; }
-
 /// A request, loaded on each device that its arrays have been on.
 class ReusablePlan {
  public:
   /// Without a device it touches none, or importing a module that has a plan would claim a GPU.
-  ReusablePlan(Request request, nb::handle device)
-      : request_(std::move(request)),
+  ReusablePlan(std::string request, nb::handle device)
+      : request_(Request::from_json(std::move(request))),
         spec_(detail::parse_request(request_.json(), detail::primitives)),
         pinned_(!device.is_none()) {
     if (pinned_) loaded_.emplace_back(request_, device_named(device));
@@ -37,9 +38,9 @@ class ReusablePlan {
   const Request& request() const { return request_; }
   nb::object device_name() const { return pinned_ ? nb::cast(pinned().device.name()) : nb::none(); }
 
-  /// Gives `finish` the invocation.
-  template <class Finish>
-  auto invoke(const nb::args& inputs, const nb::kwargs& keywords, Finish finish) {
+  /// `Finish` is the member of the invocation that runs it.
+  template <auto Finish>
+  auto invoke(const nb::args& inputs, const nb::kwargs& keywords) {
     Operands operands;
     name_in_order(inputs, operands);
     nb::handle axis;
@@ -51,8 +52,7 @@ class ReusablePlan {
         operands.emplace_back(name == "in_" && !declares(name) ? "in" : name, value);
       }
     }
-    Invocation invocation(loaded_for(operands), operands, axis);
-    return finish(invocation);
+    return std::invoke(Finish, Invocation(loaded_for(operands), operands, axis));
   }
 
  private:
@@ -126,7 +126,7 @@ void define_type(nb::module_& module) {
           [](Type type) {
             nb::list fields;
             for (const Field& field : type.fields()) {
-              if (is_padding(field)) continue;
+              if (detail::is_padding(field)) continue;
               fields.append(nb::make_tuple(field.name, field.type, field.count, *field.offset));
             }
             return fields;
@@ -156,16 +156,7 @@ void define_binary(nb::module_& module) {
       .def_prop_ro(
           "kernels",
           [](const Binary& binary) {
-            nb::list kernels;
-            for (const KernelInfo& kernel : binary.kernels()) {
-              nb::dict entry;
-              entry["name"] = kernel.name;
-              entry["registers"] = kernel.registers;
-              entry["shared_bytes"] = kernel.shared_bytes;
-              entry["spill_bytes"] = kernel.spill_bytes;
-              kernels.append(entry);
-            }
-            return kernels;
+            return helper("json", "loads")(detail::to_text(binary.kernels()));
           },
           "The `name`, `registers`, `shared_bytes` and `spill_bytes` of each.")
       .def(
@@ -182,24 +173,11 @@ void define_plan(nb::module_& module) {
   nb::class_<ReusablePlan>(module, "Plan",
                            "A request that is ready to run, from `primjit.plan`. Threads can share "
                            "it, and it pickles.")
-      .def(
-          "__init__",
-          [](ReusablePlan* self, std::string request, nb::handle device) {
-            new (self) ReusablePlan(Request::from_json(std::move(request)), device);
-          },
-          "request"_a, "device"_a = nb::none())
-      .def(
-          "__call__",
-          [](ReusablePlan& plan, const nb::args& inputs, const nb::kwargs& arguments) {
-            return plan.invoke(inputs, arguments, std::mem_fn(&Invocation::call));
-          },
-          "Makes the outputs that are not given, runs, and returns what the function would.")
-      .def(
-          "run",
-          [](ReusablePlan& plan, const nb::args& inputs, const nb::kwargs& arguments) {
-            plan.invoke(inputs, arguments, std::mem_fn(&Invocation::run));
-          },
-          "Runs as in C++: it makes no outputs, and discards optional ones that are not given.")
+      .def(nb::init<std::string, nb::handle>(), "request"_a, "device"_a = nb::none())
+      .def("__call__", &ReusablePlan::invoke<&Invocation::call>,
+           "Makes the outputs that are not given, runs, and returns what the function would.")
+      .def("run", &ReusablePlan::invoke<&Invocation::run>,
+           "Runs as in C++: it makes no outputs, and discards optional ones that are not given.")
       .def_prop_ro(
           "request", [](const ReusablePlan& plan) { return plan.request().json(); },
           "As JSON: a line of a manifest.")
@@ -226,11 +204,7 @@ void define_plan(nb::module_& module) {
 }
 
 nb::list device_names() {
-  const Runtime& all = runtime();
-  const std::vector<Device> devices = [&] {
-    const WithoutGil released;
-    return all.devices();
-  }();
+  const auto devices = without_gil([&all = runtime()] { return all.devices(); });
   nb::list names;
   for (const Device& device : devices) names.append(device.name());
   return names;
@@ -256,26 +230,6 @@ Binary compile_request(std::string request, std::string_view target) {
   return all.compile(Request::from_json(std::move(request)), Target(target));
 }
 
-/// The names of each primitive's fields and arguments.
-nb::dict registry() {
-  nb::dict all;
-  for (const detail::RequestKind& kind : detail::request_kinds(detail::primitives)) {
-    nb::list names;
-    for (const detail::FieldInfo* field : kind.fields()) names.append(field->name);
-    for (const detail::ArgumentInfo& info : kind.arguments) names.append(info.name);
-    all[to_str(kind.name)] = names;
-  }
-  return all;
-}
-
-nb::list positional_names(std::string_view primitive) {
-  nb::list names;
-  for (const detail::ArgumentInfo& info : kind_named(primitive).arguments) {
-    if (is_positional(info)) names.append(info.name);
-  }
-  return names;
-}
-
 }  // namespace
 }  // namespace primjit::python
 
@@ -291,13 +245,8 @@ NB_MODULE(_core, module) {
     module.attr(name).attr("__module__") = "primjit";
 
   module.attr("version") = primjit::version();
-  module.def("call", call_function);
-  module.def("request", [](std::string_view primitive, const nb::dict& fields) {
-    return declared_request(primitive, fields).json();
-  });
+  define_functions(module);
   module.def("compile", compile_request);
-  module.def("registry", registry);
-  module.def("positional", positional_names);
   module.def("devices", device_names, "The names of this host's devices, GPUs first.");
   module.def("trim_scratch", trim_scratch, "device"_a = "auto", "kept_bytes"_a = 0,
              "Waits for a GPU, and frees the scratch that primjit's own pool has kept on it.");

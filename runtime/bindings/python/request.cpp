@@ -1,5 +1,8 @@
 #include "runtime/bindings/python/request.hpp"
 
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -146,12 +149,8 @@ class FunctionCall final : private detail::OperandTypes {
   }
 
   Description describe(std::string_view name) override {
-    const Operand& given = *operand(name);
-    if (given.array) return {given.array->type, given.array->shape};
-    auto made = converted_.find(name);
-    if (made == converted_.end())
-      made = converted_.emplace(given.name, host_array(given.value, name, {})).first;
-    return {made->second.type, made->second.shape};
+    const Array& array = as_array(*operand(name));
+    return {array.type, array.shape};
   }
 
   Type type_of_load(const std::string& request) override {
@@ -205,29 +204,33 @@ class FunctionCall final : private detail::OperandTypes {
       draft_.outputs = variables(name, value);
     } else if (name == "params") {
       JsonWriter{draft_.json}(name, Arrays(variables(name, value)));
-    } else if (Type* const type = draft_.type_field(name)) {
-      *type = element_of(value, name).type;
-    } else {
+    } else if (name != "type") {
       write_field(draft_.json, name, field->kind, value);
       draft_.note(name, PyUnicode_Check(value.ptr()) ? text_of(value) : "(not text)");
     }
   }
 
-  /// A struct gets its name from `type`, if it is laid out like that.
-  Type element_type(const Operand& given) const {
-    const Type type =
-        given.array ? given.array->type : host_array(given.value, given.name, {}).type;
-    return draft_.type != Type{} && same_layout(type, draft_.type) ? draft_.type : type;
+  /// An operand that is no array is as NumPy reads it.
+  const Array& as_array(const Operand& given) {
+    if (given.array) return *given.array;
+    if (!converted_.contains(&given))
+      converted_.emplace(&given, host_array(given.value, given.name, {}));
+    return converted_.at(&given);
   }
 
-  Type param_type(const Operand& param) const {
+  /// A struct gets its name from `type`, if it is laid out like that.
+  Type element_type(const Operand& given) {
+    const Type type = as_array(given).type;
+    return draft_.type != Type{} && detail::same_layout(type, draft_.type) ? draft_.type : type;
+  }
+
+  Type param_type(const Operand& param) {
     PyObject* const value = param.value.ptr();
     if (PyBool_Check(value)) return boolean;
     if (PyLong_Check(value)) return i64;
     if (PyFloat_Check(value)) return f64;
     if (value == Py_None) bad_request("the param '{}' is None; give (TYPE, None)", param.name);
-    const bool single =
-        (param.array ? *param.array : host_array(param.value, param.name, {})).shape.empty();
+    const bool single = as_array(param).shape.empty();
     const Type type = element_type(param);
     // Only the kernel's source tells whether it writes, and a write to a copy would be lost.
     if (signature_->kind.is_kernel() && (param.array || !single)) return Type::pointer_to(type);
@@ -264,18 +267,12 @@ class FunctionCall final : private detail::OperandTypes {
   std::vector<std::pair<std::string_view, nb::handle>> keywords_;
   const Signature* signature_;
   detail::DraftRequest draft_;
-  /// The operands that are not arrays, as NumPy reads them.
-  std::map<std::string_view, Array> converted_;
+  std::map<const Operand*, Array> converted_;
   Operands operands_;
 };
 
-}  // namespace
-
-const detail::RequestKind& kind_named(std::string_view primitive) {
-  return Signature::of(primitive).kind;
-}
-
-Request declared_request(std::string_view primitive, const nb::dict& fields) {
+/// From fields alone, which name all types.
+std::string declared_request(std::string_view primitive, const nb::dict& fields) {
   std::string json = open_request(primitive);
   for (const auto [name, value] : fields) {
     if (value.is_none()) continue;
@@ -285,11 +282,37 @@ Request declared_request(std::string_view primitive, const nb::dict& fields) {
     const bool known = field != detail::field_table.end();
     write_field(json, text_of(name), known ? field->kind : FieldInfo::Kind::word, value);
   }
-  return Request::from_json(json + '}');
+  return json + '}';
 }
 
-nb::object call_function(std::string_view primitive, const nb::dict& keywords) {
-  return FunctionCall(primitive, keywords).run();
+/// The names of each primitive's fields and arguments.
+nb::dict registry() {
+  nb::dict all;
+  for (const detail::RequestKind& kind : detail::request_kinds(detail::primitives)) {
+    nb::list names;
+    for (const FieldInfo* field : kind.fields()) names.append(field->name);
+    for (const detail::ArgumentInfo& info : kind.arguments) names.append(info.name);
+    all[to_str(kind.name)] = names;
+  }
+  return all;
+}
+
+}  // namespace
+
+void define_functions(nb::module_& module) {
+  // Its `keywords` hold fields and arguments alike, and more of both under `options`.
+  module.def("call", [](std::string_view primitive, const nb::dict& keywords) {
+    return FunctionCall(primitive, keywords).run();
+  });
+  module.def("request", declared_request);
+  module.def("registry", registry);
+  module.def("positional", [](std::string_view primitive) {
+    nb::list names;
+    for (const detail::ArgumentInfo& info : Signature::of(primitive).kind.arguments) {
+      if (is_positional(info)) names.append(info.name);
+    }
+    return names;
+  });
 }
 
 }  // namespace primjit::python

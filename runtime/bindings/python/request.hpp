@@ -5,14 +5,12 @@
 
 namespace primjit::python {
 
-/// Throws `invalid_request` if there is none.
-const detail::RequestKind& kind_named(std::string_view primitive);
+/// Whether it is an input that is always read. Those can be given by position.
+inline bool is_positional(const detail::ArgumentInfo& info) {
+  return info.is_input() && !info.optional;
+}
 
-/// From fields alone, which name all types.
-Request declared_request(std::string_view primitive, const nb::dict& fields);
-
-/// Runs a function of the package. Its `keywords` hold fields and arguments alike, and more of both
-/// under `options`. Types and the device follow from the arrays.
-nb::object call_function(std::string_view primitive, const nb::dict& keywords);
+/// Adds `call`, `request`, `registry` and `positional`.
+void define_functions(nb::module_& module);
 
 }  // namespace primjit::python

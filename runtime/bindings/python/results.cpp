@@ -23,13 +23,19 @@ nb::object Invocation::call() {
   outputs_.make(arguments_);
   run();
   outputs_.trim(arguments_);
+
+  std::string names;
+  nb::list values;
   for (const ArgumentSlot& slot : spec_.arguments) {
-    Operand* const output = outputs_.is_result(slot) ? find(slot.name) : nullptr;
-    if (output != nullptr && output->array->framework->immutable)
-      output->value =
-          output->array->framework->adapter.attr("result")(output->value, to_str(slot.name));
+    const Operand* const output = outputs_.is_result(slot) ? find(slot.name) : nullptr;
+    if (output == nullptr) continue;
+    const Framework& owner = *output->array->framework;
+    names.append(slot.name) += ' ';
+    values.append(owner.immutable ? owner.adapter.attr("result")(output->value, to_str(slot.name))
+                                  : output->value);
   }
-  return results();
+  if (values.size() < 2) return values.size() == 1 ? nb::object(values[0]) : nb::none();
+  return results_maker(names)(values);
 }
 
 std::optional<View> Invocation::on_host(const ArgumentSlot& array, bool may_wait) {
@@ -66,30 +72,6 @@ void Invocation::trim(const ArgumentSlot& output, std::size_t count) {
       array.view(output.type).bytes() > 2 * count * output.type.size() + tolerated_bytes) {
     operand.value = array.framework->adapter.attr("copy")(operand.value);
   }
-}
-
-nb::object Invocation::results() {
-  const auto result_in = [&](const ArgumentSlot& slot) {
-    return outputs_.is_result(slot) ? find(slot.name) : nullptr;
-  };
-  const Operand* last = nullptr;
-  int count = 0;
-  for (const ArgumentSlot& slot : spec_.arguments) {
-    if (const Operand* const output = result_in(slot)) {
-      last = output;
-      ++count;
-    }
-  }
-  if (count < 2) return last != nullptr ? last->value : nb::none();
-  std::string names;
-  nb::list values;
-  for (const ArgumentSlot& slot : spec_.arguments) {
-    if (const Operand* const output = result_in(slot)) {
-      names.append(slot.name) += ' ';
-      values.append(output->value);
-    }
-  }
-  return results_maker(names)(values);
 }
 
 }  // namespace primjit::python

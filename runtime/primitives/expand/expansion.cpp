@@ -4,26 +4,21 @@
 #include "support/fail.hpp"
 
 namespace primjit::detail {
-namespace {
-
-constexpr int end_bytes = sizeof(std::int64_t);
-
-Tuning gpu_expansion_tuning(const Spec& spec, const Target& target) {
-  const TuningRow& row = row_for(target, expansion_table);
-  const Tuning tuning{.threads = spec.block_size != 0 ? spec.block_size : row.threads,
-                      .items = spec.items_per_thread != 0 ? spec.items_per_thread
-                                                          : row.bytes_per_thread / end_bytes,
-                      .back_off_ns = row.back_off_ns};
-  return fit_shared_memory(spec, target, tuning, 1, [](abi::BlockShape block, int) {
-    return abi::expansion_shared_bytes(block);
-  });
-}
-
-}  // namespace
 
 Tuning expansion_tuning(const Spec& spec, const Target& target, int store_items) {
   const bool on_cpu = target.family() == Target::Family::cpu;
-  Tuning tuning = on_cpu ? Tuning{.items = 2048} : gpu_expansion_tuning(spec, target);
+  Tuning tuning{.items = 2048};
+  if (!on_cpu) {
+    constexpr int end_bytes = sizeof(std::int64_t);
+    const TuningRow& row = row_for(target, expansion_table);
+    tuning = {.threads = spec.block_size != 0 ? spec.block_size : row.threads,
+              .items = spec.items_per_thread != 0 ? spec.items_per_thread
+                                                  : row.bytes_per_thread / end_bytes,
+              .back_off_ns = row.back_off_ns};
+    tuning = fit_shared_memory(spec, target, tuning, 1, [](abi::BlockShape block, int) {
+      return abi::expansion_shared_bytes(block);
+    });
+  }
   tuning.kernels = {{std::string(spec.primitive->name), tuning.threads, tuning.items},
                     {"measure_runs", tuning.threads, tuning.items}};
   // A block with less to do would mostly repeat its neighbours' scans.

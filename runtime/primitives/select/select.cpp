@@ -92,15 +92,18 @@ ScratchArray take_part_counts(ScratchLayout& scratch, const Spec& spec, std::int
   return scratch.tile_states(tiles > 1 ? tiles + 1 : 0, abi::count_words(counted_parts(spec)));
 }
 
-void launch_compaction(Launcher& launcher, const Tuning& tuning, const RunArguments& args,
-                       bool counts_first) {
+void run_compaction(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
+  const bool partitions = args.spec().primitive == &partition_primitive;
+  if (partitions && counted_parts(args.spec()) == 2 && args.has("out2") != args.has("rejected"))
+    bad_argument("a three-way partition takes both 'out2' and 'rejected', or neither");
   // An empty input takes a block too, which writes `selected`.
   const std::int64_t tiles = std::max<std::int64_t>(tuning.tiles_for(args.count()), 1);
   abi::SelectStep step{.totals = nullptr, .in_place = args.in_place()};
   if (tiles > 1) {
     const ScratchArray words = take_part_counts(launcher.scratch(), args.spec(), tiles);
     launcher.use_tile_states(words);
-    if (counts_first)
+    // If all parts go into `out`, their sizes must be known first.
+    if (partitions && !args.has("rejected"))
       step.totals =
           words.as<std::uint64_t>() + 1 + tiles * abi::count_words(counted_parts(args.spec()));
   }
@@ -113,22 +116,10 @@ void launch_compaction(Launcher& launcher, const Tuning& tuning, const RunArgume
   launcher.launch_in_turns(tiles);
 }
 
-void run_select(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
-  launch_compaction(launcher, tuning, args, false);
-}
-
-void run_partition(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
-  if (counted_parts(args.spec()) == 2 && args.has("out2") != args.has("rejected")) {
-    bad_argument("a three-way partition takes both 'out2' and 'rejected', or neither");
-  }
-  launch_compaction(launcher, tuning, args, !args.has("rejected"));
-}
-
 template <class R>
 constexpr Primitive compaction(std::span<const ArgumentInfo> arguments,
                                std::span<const TuningRow> table) {
   constexpr bool unique = std::is_same_v<R, Unique>;
-  constexpr bool partition = std::is_same_v<R, Partition>;
   return {.name = R::primitive,
           .templates = "select/select",
           .fields = fields_of<R>,
@@ -137,9 +128,9 @@ constexpr Primitive compaction(std::span<const ArgumentInfo> arguments,
           .validate = unique ? require_equality : require_predicate,
           .check = unique ? check_unique : nullptr,
           .tables = {table},
-          .tune = partition ? tune_partition : tune_select,
+          .tune = std::is_same_v<R, Partition> ? tune_partition : tune_select,
           .scratch = scratch_by_tiles<take_part_counts>,
-          .run = partition ? run_partition : run_select};
+          .run = run_compaction};
 }
 
 }  // namespace

@@ -10,93 +10,58 @@ function takes the common ones: `type`, `inputs`, `outputs`, `params`, `load`, `
 `device`.
 """
 
+import typing as _typing
+
 from . import _core
-from ._core import Binary, Plan, Type, counters, devices, trim_scratch
-from ._errors import Error, InvalidError
-from ._folds import (
-    adjacent_difference,
-    argmax,
-    argmin,
-    for_each,
-    histogram,
-    reduce,
-    scan,
-    transform,
-)
+from ._core import Binary as Binary
+from ._core import Plan as Plan
+from ._core import Type as Type
+from ._core import counters as counters
+from ._core import devices as devices
+from ._core import trim_scratch as trim_scratch
+from ._errors import Error as Error
+from ._errors import InvalidError as InvalidError
+from ._folds import adjacent_difference as adjacent_difference
+from ._folds import argmax as argmax
+from ._folds import argmin as argmin
+from ._folds import for_each as for_each
+from ._folds import histogram as histogram
+from ._folds import reduce as reduce
+from ._folds import scan as scan
+from ._folds import transform as transform
 from ._generic import function_for as _function_for
-from ._kernel import kernel
-from ._plans import compile, plan
-from ._results import Results
-from ._segmented import (
-    segmented_argmax,
-    segmented_argmin,
-    segmented_argsort,
-    segmented_reduce,
-    segmented_scan,
-    segmented_sort,
-    segmented_top_k,
-)
-from ._selections import (
-    batched_copy,
-    partition,
-    reduce_by_key,
-    run_length_decode,
-    run_length_encode,
-    scan_by_key,
-    select,
-    unique,
-    unique_by_key,
-)
-from ._sorts import argsort, find, lower_bound, merge, sort, top_k, upper_bound
+from ._kernel import kernel as kernel
+from ._plans import compile as compile
+from ._plans import plan as plan
+from ._results import Results as Results
+from ._segmented import segmented_argmax as segmented_argmax
+from ._segmented import segmented_argmin as segmented_argmin
+from ._segmented import segmented_argsort as segmented_argsort
+from ._segmented import segmented_reduce as segmented_reduce
+from ._segmented import segmented_scan as segmented_scan
+from ._segmented import segmented_sort as segmented_sort
+from ._segmented import segmented_top_k as segmented_top_k
+from ._selections import batched_copy as batched_copy
+from ._selections import partition as partition
+from ._selections import reduce_by_key as reduce_by_key
+from ._selections import run_length_decode as run_length_decode
+from ._selections import run_length_encode as run_length_encode
+from ._selections import scan_by_key as scan_by_key
+from ._selections import select as select
+from ._selections import unique as unique
+from ._selections import unique_by_key as unique_by_key
+from ._sorts import argsort as argsort
+from ._sorts import find as find
+from ._sorts import lower_bound as lower_bound
+from ._sorts import merge as merge
+from ._sorts import sort as sort
+from ._sorts import top_k as top_k
+from ._sorts import upper_bound as upper_bound
 
 __version__: str = _core.version
 
-__all__ = [
-    "Binary",
-    "Error",
-    "InvalidError",
-    "Plan",
-    "Results",
-    "Type",
-    "adjacent_difference",
-    "argmax",
-    "argmin",
-    "argsort",
-    "batched_copy",
-    "compile",
-    "counters",
-    "devices",
-    "find",
-    "for_each",
-    "histogram",
-    "kernel",
-    "lower_bound",
-    "merge",
-    "partition",
-    "plan",
-    "reduce",
-    "reduce_by_key",
-    "run_length_decode",
-    "run_length_encode",
-    "scan",
-    "scan_by_key",
-    "segmented_argmax",
-    "segmented_argmin",
-    "segmented_argsort",
-    "segmented_reduce",
-    "segmented_scan",
-    "segmented_sort",
-    "segmented_top_k",
-    "select",
-    "sort",
-    "top_k",
-    "transform",
-    "trim_scratch",
-    "unique",
-    "unique_by_key",
-    "upper_bound",
-]
+globals().update({name: _function_for(name) for name in _core.registry() if name not in globals()})
 
-_untyped = {name: _function_for(name) for name in _core.registry() if name not in __all__}
-globals().update(_untyped)
-__all__.extend(_untyped)
+# A type checker cannot work this out, and goes by the imports' `as` instead.
+if not _typing.TYPE_CHECKING:
+    __all__ = sorted(name for name in globals() if not name.startswith("_"))

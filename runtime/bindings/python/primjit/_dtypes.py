@@ -28,10 +28,6 @@ def numpy_name(scalar: Type) -> str:
     return _NUMPY_NAMES[scalar.name]
 
 
-def _is_numpy_dtype(spelling: object) -> bool:
-    return hasattr(spelling, "isnative")
-
-
 def spell(spelling: Any, name: str | None = None) -> str:
     """The text from which C++ makes the type."""
     if isinstance(spelling, Type):
@@ -55,7 +51,7 @@ def spell(spelling: Any, name: str | None = None) -> str:
 def describe(spelling: Any, name: str) -> tuple[Type, bool]:
     """The type, and whether its bytes are in this machine's order."""
     try:
-        return Type(spelling), not _is_numpy_dtype(spelling) or _is_native(spelling)
+        return Type(spelling), not hasattr(spelling, "isnative") or _is_native(spelling)
     except Error as error:
         raise bad_request(f"'{name}': {error}") from None
 
