@@ -11,26 +11,21 @@ namespace {
        option);
 }
 
-/// Like a host without that vendor's driver, so that `auto` passes over it.
-template <void (*refuse)()>
-constexpr GpuBackend absent_backend(std::string_view name) {
-  return {.name = name,
-          .device_count = [](const Config&) { return refuse(), 0; },
-          .describe_driver = [] { return refuse(), std::string(); },
-          .current_device = [] { return refuse(), 0; },
-          .executor = nullptr};
-}
-
 }  // namespace
 
+// These two are like a host without that vendor's driver, so that `auto` passes over them.
 #ifdef PRIMJIT_WITHOUT_CUDA
-static void no_cuda() { left_out(ErrorCode::driver_missing, "the NVIDIA back end", "CUDA"); }
-constinit const GpuBackend cuda_backend = absent_backend<no_cuda>("cuda");
+static int no_cuda(const Config& /*config*/) {
+  left_out(ErrorCode::driver_missing, "the NVIDIA back end", "CUDA");
+}
+constinit const GpuBackend cuda_backend{.name = "cuda", .device_count = no_cuda};
 #endif
 
 #ifdef PRIMJIT_WITHOUT_HIP
-static void no_hip() { left_out(ErrorCode::driver_missing, "the AMD back end", "HIP"); }
-constinit const GpuBackend hip_backend = absent_backend<no_hip>("hip");
+static int no_hip(const Config& /*config*/) {
+  left_out(ErrorCode::driver_missing, "the AMD back end", "HIP");
+}
+constinit const GpuBackend hip_backend{.name = "hip", .device_count = no_hip};
 #endif
 
 #ifdef PRIMJIT_WITHOUT_CPU

@@ -23,10 +23,10 @@ struct GpuBackend {
   /// functions below are for after it has.
   int (*device_count)(const Config& config);
   /// The driver's version and file, for people.
-  std::string (*describe_driver)();
+  std::string (*describe_driver)() = nullptr;
   /// The calling thread's.
-  int (*current_device)();
-  Executor& (*executor)(int index);
+  int (*current_device)() = nullptr;
+  Executor& (*executor)(int index) = nullptr;
 };
 
 extern const GpuBackend cuda_backend;

@@ -5,10 +5,13 @@
 
 namespace primjit::abi_check {
 
-/// Our `void*` stands for any pointer, and our integers for enumerations and one-word structs.
+/// Our `void*` stands for any pointer and for `CUdeviceptr`, and our integers for enumerations and
+/// one-word structs.
 template <class Ours, class Theirs>
 constexpr bool same_shape() {
-  if constexpr (std::is_pointer_v<Ours> != std::is_pointer_v<Theirs>) {
+  if constexpr (std::is_pointer_v<Ours> && std::is_same_v<Theirs, unsigned long long>) {
+    return std::is_void_v<std::remove_pointer_t<Ours>> && sizeof(Ours) == sizeof(Theirs);
+  } else if constexpr (std::is_pointer_v<Ours> != std::is_pointer_v<Theirs>) {
     return false;
   } else if constexpr (!std::is_pointer_v<Ours>) {
     return sizeof(Ours) == sizeof(Theirs) &&
@@ -29,6 +32,7 @@ inline constexpr bool matches<R(A...), S(B...)> = same_shape<R, S>() && (same_sh
 
 static_assert(matches<int(void**, unsigned), unsigned(float**, int)>);
 static_assert(!matches<int(int), int(long)> && !matches<int(int*), int(long*)>);
+static_assert(!matches<int(void**), int(unsigned long long)> && !matches<int(void*), int(long)>);
 static_assert(!matches<int(long), int(char*)> && !matches<int(int), int(int, int)>);
 
 }  // namespace primjit::abi_check

@@ -3,7 +3,7 @@
 #include <nvrtc.h>
 
 #include "runtime/backends/cuda/api.hpp"
-#include "runtime/compilers/nvrtc/api.hpp"
+#include "runtime/compilers/rtc_api.hpp"
 #include "tests/drivers/abi_check.hpp"
 
 using namespace primjit::detail;
@@ -17,23 +17,31 @@ PRIMJIT_NVRTC_FUNCTIONS(PRIMJIT_CHECK_FUNCTION)
   static_assert(std::string_view(#name) == SPELLING(name));
 PRIMJIT_CUDA_FUNCTIONS(CHECK_CURRENT)
 
+#define CHECK_COMMON(ours, name, hip, parameters) \
+  PRIMJIT_CHECK_FUNCTION(int, name, parameters)   \
+  static_assert(std::string_view(#name) == SPELLING(name));
+PRIMJIT_GPU_FUNCTIONS(CHECK_COMMON)
+#define CHECK_RTC(Result, ours, name, hiprtc, parameters) \
+  PRIMJIT_CHECK_FUNCTION(Result, name, parameters)
+PRIMJIT_RTC_FUNCTIONS(CHECK_RTC)
+
 static_assert(error_out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
 static_assert(cuda::error_stub_library == CUDA_ERROR_STUB_LIBRARY);
 static_assert(error_no_device == CUDA_ERROR_NO_DEVICE);
-static_assert(cuda::attribute_max_grid_x == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
-static_assert(cuda::attribute_max_grid_y == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y);
-static_assert(cuda::attribute_max_grid_z == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);
-static_assert(cuda::attribute_cooperative_launch == CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH);
-static_assert(cuda::attribute_max_shared_bytes ==
+static_assert(cuda::attributes.max_grid[0] == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
+static_assert(cuda::attributes.max_grid[1] == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y);
+static_assert(cuda::attributes.max_grid[2] == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);
+static_assert(cuda::attributes.cooperative_launch == CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH);
+static_assert(cuda::attributes.max_shared_bytes ==
               CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
 static_assert(function_max_threads == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
 static_assert(function_static_shared_bytes == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
 static_assert(cuda::function_max_dynamic_shared_bytes ==
               CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-static_assert(cuda::attribute_multiprocessors == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+static_assert(cuda::attributes.multiprocessors == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 static_assert(cuda::attribute_major == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(cuda::attribute_minor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-static_assert(cuda::attribute_has_pools == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
+static_assert(cuda::attributes.has_pools == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
 static_assert(pool_release_threshold_attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
 static_assert(PoolProperties{}.allocation_type == CU_MEM_ALLOCATION_TYPE_PINNED);
 static_assert(PoolProperties{}.location_type == CU_MEM_LOCATION_TYPE_DEVICE);
@@ -41,4 +49,4 @@ static_assert(offsetof(PoolProperties, location) == offsetof(CUmemPoolProps, loc
 static_assert(sizeof(PoolProperties) == sizeof(CUmemPoolProps));
 static_assert(nvrtc::error_invalid_option == NVRTC_ERROR_INVALID_OPTION);
 static_assert(nvrtc::error_builtin_operation == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE);
-static_assert(RelaxedCapture::relaxed == CU_STREAM_CAPTURE_MODE_RELAXED);
+static_assert(capture_mode_relaxed == CU_STREAM_CAPTURE_MODE_RELAXED);

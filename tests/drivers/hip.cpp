@@ -104,6 +104,8 @@ TEST_CASE("the real runtime exports every function of our table" * doctest::test
 #define CHECK_EXPORTED(Result, name, parameters) \
   CHECK_MESSAGE(has(names, {#name, sizeof #name}), #name);
   PRIMJIT_HIP_FUNCTIONS(CHECK_EXPORTED)
+#define CHECK_COMMON_EXPORTED(ours, cuda, name, parameters) CHECK_EXPORTED(int, name, parameters)
+  PRIMJIT_GPU_FUNCTIONS(CHECK_COMMON_EXPORTED)
 }
 
 }  // namespace primjit::testing

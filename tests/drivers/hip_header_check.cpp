@@ -30,6 +30,8 @@ struct Check {
                                                      hipStream_t, void**);
 #endif
   PRIMJIT_HIP_FUNCTIONS(PRIMJIT_CHECK_FUNCTION)
+#define CHECK_COMMON(ours, cuda, name, parameters) PRIMJIT_CHECK_FUNCTION(int, name, parameters)
+  PRIMJIT_GPU_FUNCTIONS(CHECK_COMMON)
 };
 
 }  // namespace hip_check
@@ -40,19 +42,19 @@ static_assert(HIP_VERSION_MAJOR == PRIMJIT_EXPECTED_HIP_MAJOR, "another header h
 
 static_assert(error_out_of_memory == hipErrorOutOfMemory);
 static_assert(error_no_device == hipErrorNoDevice);
-static_assert(hip::attribute_max_grid_x == hipDeviceAttributeMaxGridDimX);
-static_assert(hip::attribute_max_grid_y == hipDeviceAttributeMaxGridDimY);
-static_assert(hip::attribute_max_grid_z == hipDeviceAttributeMaxGridDimZ);
-static_assert(hip::attribute_cooperative_launch == hipDeviceAttributeCooperativeLaunch);
-static_assert(hip::attribute_max_shared_bytes == hipDeviceAttributeMaxSharedMemoryPerBlock);
+static_assert(hip::attributes.max_grid[0] == hipDeviceAttributeMaxGridDimX);
+static_assert(hip::attributes.max_grid[1] == hipDeviceAttributeMaxGridDimY);
+static_assert(hip::attributes.max_grid[2] == hipDeviceAttributeMaxGridDimZ);
+static_assert(hip::attributes.cooperative_launch == hipDeviceAttributeCooperativeLaunch);
+static_assert(hip::attributes.max_shared_bytes == hipDeviceAttributeMaxSharedMemoryPerBlock);
 static_assert(function_max_threads == HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
 static_assert(function_static_shared_bytes == HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-static_assert(hip::attribute_multiprocessors == hipDeviceAttributeMultiprocessorCount);
-static_assert(hip::attribute_has_pools == hipDeviceAttributeMemoryPoolsSupported);
+static_assert(hip::attributes.multiprocessors == hipDeviceAttributeMultiprocessorCount);
+static_assert(hip::attributes.has_pools == hipDeviceAttributeMemoryPoolsSupported);
 static_assert(pool_release_threshold_attribute == hipMemPoolAttrReleaseThreshold);
 static_assert(PoolProperties{}.allocation_type == hipMemAllocationTypePinned);
 static_assert(PoolProperties{}.location_type == hipMemLocationTypeDevice);
 static_assert(offsetof(PoolProperties, location) == offsetof(hipMemPoolProps, location.id));
-static_assert(RelaxedCapture::relaxed == hipStreamCaptureModeRelaxed);
+static_assert(capture_mode_relaxed == hipStreamCaptureModeRelaxed);
 static_assert(sizeof(PoolProperties) == sizeof(hipMemPoolProps));
 static_assert(hip::capture_status_none == hipStreamCaptureStatusNone);

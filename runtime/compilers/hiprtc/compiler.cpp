@@ -1,49 +1,35 @@
 // Compiles for AMD GPUs.
-#include "runtime/compilers/compiler.hpp"
-
 #include <filesystem>
 
 #include "runtime/compilers/elf.hpp"
-#include "runtime/compilers/hiprtc/api.hpp"
+#include "runtime/compilers/rtc_compiler.hpp"
 #include "support/json.hpp"
 #include "support/shared_library.hpp"
 
 namespace primjit::detail {
 namespace {
 
-std::vector<KernelInfo> kernels_in(std::string_view code) {
-  const Json metadata = Json::from_msgpack(amdgpu_metadata(code));
-  std::vector<KernelInfo> kernels;
-  for (const Json& kernel : metadata.value("amdhsa.kernels", Json::array())) {
-    // Scalar registers spill into vector registers, not into memory.
-    kernels.push_back({.name = kernel.at(".name"),
-                       .registers = kernel.at(".vgpr_count"),
-                       .shared_bytes = kernel.at(".group_segment_fixed_size"),
-                       .spill_bytes = 4 * kernel.value(".vgpr_spill_count", 0)});
-  }
-  return kernels;
-}
-
 /// Our flags make every function `nobuiltin`, so LLVM assumes the worst of one that it does not
 /// inline: the kernel then asks the runtime for a heap and for calls to the host, which not every
 /// system can give. A function that is never inlined does not need the attribute, so this exchanges
 /// it for `noinline` in `callees`.
-Recipe with_known_callees(Recipe recipe, std::span<const std::string_view> callees) {
+std::vector<std::string> with_known_callees(std::vector<std::string> flags,
+                                            std::span<const std::string_view> callees) {
   for (const std::string_view name : callees) {
-    recipe.flags.insert(recipe.flags.end(),
-                        {"-mllvm", fmt::format("-force-remove-attribute={}:nobuiltin", name),
-                         "-mllvm", fmt::format("-force-remove-attribute={}:alwaysinline", name),
-                         "-mllvm", fmt::format("-force-attribute={}:noinline", name)});
+    for (const std::string& option : {fmt::format("-force-remove-attribute={}:nobuiltin", name),
+                                      fmt::format("-force-remove-attribute={}:alwaysinline", name),
+                                      fmt::format("-force-attribute={}:noinline", name)})
+      flags.insert(flags.end(), {"-mllvm", option});
   }
-  return recipe;
+  return flags;
 }
 
-class Hiprtc final : public Compiler {
+class Hiprtc final : public RtcCompiler {
  public:
   explicit Hiprtc(std::span<const std::string> files) {
     {
       const SharedLibrary library(files.first(1), "hiprtc", ErrorCode::compiler_missing);
-      PRIMJIT_HIPRTC_FUNCTIONS(PRIMJIT_BIND_FUNCTION)
+      PRIMJIT_RTC_FUNCTIONS(PRIMJIT_BIND_HIPRTC)
     }
     if (files.size() < 2) {
       fail(ErrorCode::compiler_missing, "{} has no libamd_comgr beside it: install ROCm's comgr",
@@ -58,42 +44,25 @@ class Hiprtc final : public Compiler {
 
   CompiledCode compile(const Recipe& recipe) override {
     require_known(recipe.target);
-    CompiledCode compiled = compile_once(recipe);
+    CompiledCode compiled = compile_with(recipe, recipe.flags);
     const std::vector<std::string_view> callees = elf_local_functions(compiled.code);
-    return callees.empty() ? compiled : compile_once(with_known_callees(recipe, callees));
+    return callees.empty() ? compiled
+                           : compile_with(recipe, with_known_callees(recipe.flags, callees));
   }
 
  private:
-  CompiledCode compile_once(const Recipe& recipe) {
-    CStrings strings(recipe);
-    void* handle = nullptr;
-    check(hiprtcCreateProgram(&handle, recipe.source.c_str(), source_name,
-                              static_cast<int>(strings.names.size()), strings.texts.data(),
-                              strings.names.data()));
-    const std::unique_ptr<void*, int (*)(void**)> program(&handle, hiprtcDestroyProgram);
-    if (!recipe.entry.empty()) check(hiprtcAddNameExpression(handle, recipe.entry.c_str()));
-    const int status =
-        hiprtcCompileProgram(handle, static_cast<int>(strings.flags.size()), strings.flags.data());
-    if (status != 0) {
-      const std::string log = fetch(handle, hiprtcGetProgramLogSize, hiprtcGetProgramLog);
-      fail(ErrorCode::compile_failed, "{}",
-           log.empty() ? hiprtcGetErrorString(status) : log.c_str());
+  std::vector<KernelInfo> kernels_of(std::string_view code,
+                                     std::string_view /*log*/) const override {
+    const Json metadata = Json::from_msgpack(amdgpu_metadata(code));
+    std::vector<KernelInfo> kernels;
+    for (const Json& kernel : metadata.value("amdhsa.kernels", Json::array())) {
+      // Scalar registers spill into vector registers, not into memory.
+      kernels.push_back({.name = kernel.at(".name"),
+                         .registers = kernel.at(".vgpr_count"),
+                         .shared_bytes = kernel.at(".group_segment_fixed_size"),
+                         .spill_bytes = 4 * kernel.value(".vgpr_spill_count", 0)});
     }
-    std::string code = fetch(handle, hiprtcGetCodeSize, hiprtcGetCode);
-    std::vector<KernelInfo> kernels = kernels_in(code);
-    if (!recipe.entry.empty()) {
-      const char* symbol = nullptr;
-      if (hiprtcGetLoweredName(handle, recipe.entry.c_str(), &symbol) != 0) {
-        fail(ErrorCode::compile_failed, "name:1:1: error: it is not a __global__ function");
-      }
-      std::erase_if(kernels, [&](const KernelInfo& kernel) { return kernel.name != symbol; });
-    }
-    return {.code = std::move(code), .compiler = name_, .kernels = std::move(kernels)};
-  }
-
-  void check(int status) const {
-    if (status != 0)
-      fail(ErrorCode::compiler_crashed, "hiprtc failed: {}", hiprtcGetErrorString(status));
+    return kernels;
   }
 
   /// hiprtc crashes on an architecture that it does not know.
@@ -106,9 +75,7 @@ class Hiprtc final : public Compiler {
     amd_comgr_destroy_metadata(node);
   }
 
-  PRIMJIT_HIPRTC_FUNCTIONS(PRIMJIT_DECLARE_FUNCTION)
   PRIMJIT_COMGR_FUNCTIONS(PRIMJIT_DECLARE_FUNCTION)
-  std::string name_;
 };
 
 }  // namespace

@@ -1,9 +1,7 @@
 // Compiles for NVIDIA GPUs.
-#include "runtime/compilers/compiler.hpp"
-
 #include <algorithm>
 
-#include "runtime/compilers/nvrtc/api.hpp"
+#include "runtime/compilers/rtc_compiler.hpp"
 #include "runtime/types/targets.hpp"
 #include "support/fail.hpp"
 #include "support/shared_library.hpp"
@@ -19,23 +17,7 @@ int number_before(std::string_view line, std::string_view unit) {
   return static_cast<int>(parse_integer(line.substr(line.rfind(' ') + 1)).value_or(0));
 }
 
-/// From what `ptxas -v` writes into the log.
-std::vector<KernelInfo> kernels_logged(std::string_view log) {
-  std::vector<KernelInfo> kernels;
-  for (const std::string_view line : split(log, '\n')) {
-    if (line.starts_with("ptxas") &&
-        line.find("Compiling entry function") != std::string_view::npos) {
-      kernels.push_back({.name = std::string(split(line, '\'').at(1))});
-    } else if (!kernels.empty()) {
-      kernels.back().registers += number_before(line, " registers");
-      kernels.back().shared_bytes += number_before(line, " bytes smem");
-      kernels.back().spill_bytes += number_before(line, " bytes spill stores");
-    }
-  }
-  return kernels;
-}
-
-class Nvrtc final : public Compiler {
+class Nvrtc final : public RtcCompiler {
  public:
   explicit Nvrtc(std::span<const std::string> files) {
     // NVRTC opens its built-ins by name alone, and so finds the copy beside it only if that is
@@ -45,6 +27,7 @@ class Nvrtc final : public Compiler {
                                     ErrorCode::compiler_missing);
     }
     const SharedLibrary library(files.first(1), "NVRTC", ErrorCode::compiler_missing);
+    PRIMJIT_RTC_FUNCTIONS(PRIMJIT_BIND_NVRTC)
     PRIMJIT_NVRTC_FUNCTIONS(PRIMJIT_BIND_FUNCTION)
     check(nvrtcVersion(&major_, &minor_));
     name_ = fmt::format("NVRTC {}.{}", major_, minor_);
@@ -54,30 +37,26 @@ class Nvrtc final : public Compiler {
 
   CompiledCode compile(const Recipe& recipe) override {
     require_known(Target(recipe.target));
-    CStrings strings(recipe);
-    strings.flags.push_back("--ptxas-options=-v");
+    std::vector<std::string> flags = recipe.flags;
+    flags.push_back("--ptxas-options=-v");
     // From 12.9 NVRTC has a cache of its own, whose hits have no log to read the registers from.
-    if (major_ * 100 + minor_ >= 1209) strings.flags.push_back("--no-cache");
-    if (major_ * 100 + minor_ < 1204) std::erase(strings.flags, std::string_view("-minimal"));
+    if (major_ * 100 + minor_ >= 1209) flags.push_back("--no-cache");
+    if (major_ * 100 + minor_ < 1204) std::erase(flags, "-minimal");
     // From 13.4 the usual passes have that one, so later releases need not know this option.
-    if (major_ * 100 + minor_ >= 1304)
-      std::erase(strings.flags, std::string_view(nvvm_passes_flag));
+    if (major_ * 100 + minor_ >= 1304) std::erase(flags, nvvm_passes_flag);
 
-    void* handle = nullptr;
-    check(nvrtcCreateProgram(&handle, recipe.source.c_str(), source_name,
-                             static_cast<int>(strings.names.size()), strings.texts.data(),
-                             strings.names.data()));
-    const std::unique_ptr<void*, int (*)(void**)> program(&handle, nvrtcDestroyProgram);
-    if (!recipe.entry.empty()) check(nvrtcAddNameExpression(handle, recipe.entry.c_str()));
-    const int status =
-        nvrtcCompileProgram(handle, static_cast<int>(strings.flags.size()), strings.flags.data());
-    std::string log = fetch(handle, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
-    std::erase(log, '\0');
+    CompiledCode compiled = compile_with(recipe, flags);
+    // A cubin runs on any driver of its compiler's major version.
+    compiled.minimum_driver = major_ * 1000;
+    return compiled;
+  }
+
+ private:
+  void check_outcome(const Recipe& recipe, int status, const std::string& log) const override {
     if (status == nvrtc::error_builtin_operation) {
       fail(ErrorCode::compiler_missing,
            "{} is not installed completely: it cannot open libnvrtc-builtins.so.{}.{}. Put that "
-           "file "
-           "beside it, or install its package again",
+           "file beside it, or install its package again",
            name_, major_, minor_);
     }
     // The list of architectures does not say which have an `a` or `f` form.
@@ -86,26 +65,23 @@ class Nvrtc final : public Compiler {
         log.find("--nv_arch") != std::string::npos) {
       fail(ErrorCode::unknown_target, "{} does not know the target {}", name_, recipe.target);
     }
-    if (status != 0)
-      fail(ErrorCode::compile_failed, "{}{}", log, !log.empty() ? "" : nvrtcGetErrorString(status));
-
-    std::vector<KernelInfo> kernels = kernels_logged(log);
-    if (!recipe.entry.empty()) {
-      const char* symbol = nullptr;
-      check(nvrtcGetLoweredName(handle, recipe.entry.c_str(), &symbol));
-      std::erase_if(kernels, [&](const KernelInfo& kernel) { return kernel.name != symbol; });
-    }
-    // A cubin runs on any driver of its compiler's major version.
-    return {.code = fetch(handle, nvrtcGetCUBINSize, nvrtcGetCUBIN),
-            .compiler = name_,
-            .minimum_driver = major_ * 1000,
-            .kernels = std::move(kernels)};
   }
 
- private:
-  void check(int status) const {
-    if (status != 0)
-      fail(ErrorCode::compiler_crashed, "NVRTC failed: {}", nvrtcGetErrorString(status));
+  /// From what `ptxas -v` writes into the log.
+  std::vector<KernelInfo> kernels_of(std::string_view /*code*/,
+                                     std::string_view log) const override {
+    std::vector<KernelInfo> kernels;
+    for (const std::string_view line : split(log, '\n')) {
+      if (line.starts_with("ptxas") &&
+          line.find("Compiling entry function") != std::string_view::npos) {
+        kernels.push_back({.name = std::string(split(line, '\'').at(1))});
+      } else if (!kernels.empty()) {
+        kernels.back().registers += number_before(line, " registers");
+        kernels.back().shared_bytes += number_before(line, " bytes smem");
+        kernels.back().spill_bytes += number_before(line, " bytes spill stores");
+      }
+    }
+    return kernels;
   }
 
   void require_known(const Target& target) const {
@@ -124,7 +100,6 @@ class Nvrtc final : public Compiler {
   PRIMJIT_NVRTC_FUNCTIONS(PRIMJIT_DECLARE_FUNCTION)
   int major_ = 0;
   int minor_ = 0;
-  std::string name_;
 };
 
 }  // namespace
