@@ -59,6 +59,17 @@ void connect(clang::CompilerInstance& instance,
 #endif
 }
 
+/// A function as a pass over the whole module.
+struct OwnPass : llvm::PassInfoMixin<OwnPass> {
+  std::function<void(llvm::Module&, llvm::ModuleAnalysisManager&)> change;
+
+  llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) const {
+    change(module, analyses);
+    return llvm::PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }
+};
+
 std::string emit_object(const Recipe& recipe, SharedSizes& shared_bytes) {
   std::vector<const char*> arguments{"-x",         "c++", "-nostdsysteminc", "-nobuiltininc",
                                      "-fdeclspec", "-I.", source_name};
@@ -84,10 +95,16 @@ std::string emit_object(const Recipe& recipe, SharedSizes& shared_bytes) {
     connect(instance, files, printer);
     instance.setOutputStream(std::make_unique<llvm::raw_svector_ostream>(object));
     instance.getCodeGenOpts().PassBuilderCallbacks.emplace_back([&](llvm::PassBuilder& builder) {
-      define_values(builder);
-      add_simulation_passes(builder, shared_bytes);
+      builder.registerPipelineStartEPCallback([&](llvm::ModulePassManager& passes, auto...) {
+        passes.addPass(OwnPass{{}, [&](llvm::Module& module, auto& analyses) {
+                                 define_values(module);
+                                 shared_bytes = simulate(module, analyses);
+                               }});
+      });
       drop_ranges(builder);
-      if (!recipe.target.starts_with("sim")) add_polls(builder);
+      if (recipe.target.starts_with("sim")) return;
+      builder.registerOptimizerLastEPCallback(
+          [](llvm::ModulePassManager& passes, auto...) { passes.addPass(OwnPass{{}, add_polls}); });
     });
     clang::EmitObjAction action;
     compiled = instance.ExecuteAction(action);

@@ -126,18 +126,13 @@ class DivisionGuard {
         scope != nullptr && !before.getDebugLoc()) {
       at.SetCurrentDebugLocation(llvm::DILocation::get(at.getContext(), 0, 0, scope));
     }
-    llvm::Value* const code = at.getInt32(static_cast<unsigned>(fault));
+    const auto code = static_cast<unsigned>(fault);
     if (hook_ == nullptr) {
-      auto* const handler = llvm::cast<llvm::GlobalVariable>(
-          module_.getOrInsertGlobal(abi::division_handler_symbol, at.getPtrTy()));
-      handler->setInitializer(llvm::ConstantPointerNull::get(at.getPtrTy()));
-      at.CreateCall(llvm::FunctionType::get(at.getVoidTy(), {at.getInt32Ty()}, false),
-                    at.CreateLoad(at.getPtrTy(), handler), {code})
-          ->setDoesNotThrow();
+      call_host(at, abi::division_handler_symbol, code);
     } else {
       llvm::Value* const site =
           at.CreateCall(module_.getOrInsertFunction("pj_site", at.getInt32Ty()));
-      at.CreateCall(hook_, {site, code});
+      at.CreateCall(hook_, {site, at.getInt32(code)});
     }
   }
 
@@ -145,39 +140,27 @@ class DivisionGuard {
   llvm::Function* hook_ = module_.getFunction("pj_on_division");
 };
 
-struct DefineValuesPass : llvm::PassInfoMixin<DefineValuesPass> {
-  static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager&) {
-    std::vector<llvm::Instruction*> all;
-    for (llvm::Function& function : module) {
-      for (llvm::Instruction& instruction : llvm::instructions(function))
-        all.push_back(&instruction);
-    }
-    const bool x86 = llvm::Triple(module.getTargetTriple()).isX86();
-    const llvm::Function* const report = module.getFunction("__ubsan_handle_divrem_overflow");
-    DivisionGuard divisions(module);
-    for (llvm::Instruction* const instruction : all) {
-      if (auto* const load = llvm::dyn_cast<llvm::LoadInst>(instruction)) {
-        accept_any_true_byte(*load);
-      } else if (auto* const intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(instruction)) {
-        if (x86) expand_saturation(*intrinsic);
-      } else if (auto* const call = llvm::dyn_cast<llvm::CallInst>(instruction)) {
-        if (call->getCalledOperand() == report) divisions.replace_report(*call);
-      } else if (instruction->isIntDivRem() && divisions.covers(*instruction->getFunction())) {
-        divisions.guard(*instruction);
-      }
-    }
-    return llvm::PreservedAnalyses::none();
-  }
-  static bool isRequired() { return true; }
-};
-
 }  // namespace
 
-void define_values(llvm::PassBuilder& builder) {
-  builder.registerPipelineStartEPCallback(
-      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel) {
-        passes.addPass(DefineValuesPass());
-      });
+void define_values(llvm::Module& module) {
+  std::vector<llvm::Instruction*> all;
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) all.push_back(&instruction);
+  }
+  const bool x86 = llvm::Triple(module.getTargetTriple()).isX86();
+  const llvm::Function* const report = module.getFunction("__ubsan_handle_divrem_overflow");
+  DivisionGuard divisions(module);
+  for (llvm::Instruction* const instruction : all) {
+    if (auto* const load = llvm::dyn_cast<llvm::LoadInst>(instruction)) {
+      accept_any_true_byte(*load);
+    } else if (auto* const intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(instruction)) {
+      if (x86) expand_saturation(*intrinsic);
+    } else if (auto* const call = llvm::dyn_cast<llvm::CallInst>(instruction)) {
+      if (call->getCalledOperand() == report) divisions.replace_report(*call);
+    } else if (instruction->isIntDivRem() && divisions.covers(*instruction->getFunction())) {
+      divisions.guard(*instruction);
+    }
+  }
 }
 
 }  // namespace primjit::detail

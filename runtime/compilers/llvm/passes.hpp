@@ -1,25 +1,37 @@
 // The passes that we add to LLVM's. Each has a file of its own, which says what it is for.
 #pragma once
 
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 
 #include <map>
 
 namespace primjit::detail {
 
-/// Adds the pass ahead of all optimisation. Call it before `add_simulation_passes`.
-void define_values(llvm::PassBuilder& builder);
+/// It runs ahead of all optimisation.
+void define_values(llvm::Module& module);
 
 /// The size of each kernel's shared variables, by its name.
 using SharedSizes = std::map<std::string, std::uint64_t>;
 
-/// Adds the passes ahead of all optimisation. They leave other code alone. Once they have run,
-/// `shared_bytes` is filled in.
-void add_simulation_passes(llvm::PassBuilder& builder, SharedSizes& shared_bytes);
+/// It runs next, and leaves code that is not for fibers alone.
+SharedSizes simulate(llvm::Module& module, llvm::ModuleAnalysisManager& analyses);
 
 /// Removes the `range` attributes of calls to intrinsics after each pass that can add them.
 void drop_ranges(llvm::PassBuilder& builder);
 
-void add_polls(llvm::PassBuilder& builder);
+/// It runs after all optimisation.
+void add_polls(llvm::Module& module, llvm::ModuleAnalysisManager& analyses);
+
+/// Calls the host's `void(int)` through the variable `symbol`, which the host sets as it loads.
+inline void call_host(llvm::IRBuilder<>& at, const char* symbol, unsigned argument) {
+  auto* const variable = llvm::cast<llvm::GlobalVariable>(
+      at.GetInsertBlock()->getModule()->getOrInsertGlobal(symbol, at.getPtrTy()));
+  variable->setInitializer(llvm::ConstantPointerNull::get(at.getPtrTy()));
+  at.CreateCall(llvm::FunctionType::get(at.getVoidTy(), {at.getInt32Ty()}, false),
+                at.CreateLoad(at.getPtrTy(), variable), {at.getInt32(argument)})
+      ->setDoesNotThrow();
+}
 
 }  // namespace primjit::detail

@@ -58,15 +58,7 @@ struct LongLoops {
   }
 };
 
-void emit_poll(llvm::IRBuilder<>& builder, llvm::GlobalVariable& poll, int cost) {
-  auto* const type = llvm::FunctionType::get(builder.getVoidTy(), {builder.getInt32Ty()}, false);
-  builder
-      .CreateCall(type, builder.CreateLoad(builder.getPtrTy(), &poll),
-                  {builder.getInt32(static_cast<unsigned>(cost))})
-      ->setDoesNotThrow();
-}
-
-void poll_in_loops(llvm::Function& function, const LongLoops& loops, llvm::GlobalVariable& poll) {
+void poll_in_loops(llvm::Function& function, const LongLoops& loops) {
   llvm::IRBuilder<> builder(&function.getEntryBlock().front());
   llvm::Constant* const full = builder.getInt32(poll_budget);
   llvm::AllocaInst* const budget = builder.CreateAlloca(builder.getInt32Ty());
@@ -82,7 +74,7 @@ void poll_in_loops(llvm::Function& function, const LongLoops& loops, llvm::Globa
     llvm::Value* const used_up = builder.CreateExtractValue(difference, 1);
     builder.SetInsertPoint(
         llvm::SplitBlockAndInsertIfThen(used_up, builder.GetInsertPoint(), false, seldom));
-    emit_poll(builder, poll, poll_budget);
+    call_host(builder, poll_symbol, poll_budget);
     builder.CreateStore(full, budget);
   }
   llvm::DominatorTree dominators(function);
@@ -90,41 +82,30 @@ void poll_in_loops(llvm::Function& function, const LongLoops& loops, llvm::Globa
 }
 
 /// A recursion can run for long without any loop, so each of its calls reports to the host.
-void poll_in_recursion(llvm::Function& function, llvm::GlobalVariable& poll) {
+void poll_in_recursion(llvm::Function& function) {
   if (function.doesNotRecurse()) return;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     const auto* const call = llvm::dyn_cast<llvm::CallBase>(&instruction);
     const llvm::Function* const callee = call != nullptr ? call->getCalledFunction() : nullptr;
     if (callee == nullptr || callee->isDeclaration() || callee->doesNotRecurse()) continue;
     llvm::IRBuilder<> builder(&instruction);
-    emit_poll(builder, poll, call_cost);
+    call_host(builder, poll_symbol, call_cost);
   }
 }
 
-struct PollsPass : llvm::PassInfoMixin<PollsPass> {
-  static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& manager) {
-    auto* const pointer = llvm::PointerType::getUnqual(module.getContext());
-    auto& poll = *llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(poll_symbol, pointer));
-    poll.setInitializer(llvm::ConstantPointerNull::get(pointer));
-    auto& analyses =
-        manager.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
-    for (llvm::Function& function : module) {
-      if (function.isDeclaration()) continue;
-      LongLoops loops{analyses.getResult<llvm::LoopAnalysis>(function),
-                      analyses.getResult<llvm::ScalarEvolutionAnalysis>(function)};
-      for (llvm::Loop* loop : loops.loops) loops.visit(*loop);
-      if (!loops.found.empty()) poll_in_loops(function, loops, poll);
-      poll_in_recursion(function, poll);
-    }
-    return llvm::PreservedAnalyses::none();
-  }
-};
-
 }  // namespace
 
-void add_polls(llvm::PassBuilder& builder) {
-  builder.registerOptimizerLastEPCallback(
-      [](llvm::ModulePassManager& passes, auto...) { passes.addPass(PollsPass()); });
+void add_polls(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) {
+  auto& of_functions =
+      analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    LongLoops loops{of_functions.getResult<llvm::LoopAnalysis>(function),
+                    of_functions.getResult<llvm::ScalarEvolutionAnalysis>(function)};
+    for (llvm::Loop* loop : loops.loops) loops.visit(*loop);
+    if (!loops.found.empty()) poll_in_loops(function, loops);
+    poll_in_recursion(function);
+  }
 }
 
 }  // namespace primjit::detail

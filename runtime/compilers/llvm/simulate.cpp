@@ -377,23 +377,11 @@ class Simulation {
   json::Array sites_;
 };
 
-struct SimulationPass : PassInfoMixin<SimulationPass> {
-  SharedSizes* shared_bytes;
-
-  PreservedAnalyses run(Module& module, ModuleAnalysisManager& analyses) const {
-    if (module.getNamedGlobal("pj_sim") == nullptr) return PreservedAnalyses::all();
-    *shared_bytes = Simulation(module, analyses).run();
-    return PreservedAnalyses::none();
-  }
-  static bool isRequired() { return true; }
-};
-
 }  // namespace
 
-void add_simulation_passes(llvm::PassBuilder& builder, SharedSizes& shared_bytes) {
-  builder.registerPipelineStartEPCallback([&](ModulePassManager& passes, OptimizationLevel) {
-    passes.addPass(SimulationPass{{}, &shared_bytes});
-  });
+SharedSizes simulate(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) {
+  if (module.getNamedGlobal("pj_sim") == nullptr) return {};
+  return Simulation(module, analyses).run();
 }
 
 }  // namespace primjit::detail
