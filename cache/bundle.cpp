@@ -38,16 +38,6 @@ std::string bytes_at(const fs::path& file, off_t offset, std::size_t count) {
   return ::pread(input.get(), bytes.data(), count, offset) == std::ssize(bytes) ? bytes : "";
 }
 
-bool copy_contents(const fs::path& from, const Descriptor& to) {
-  const Descriptor input(::open(from.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string block(std::size_t{1} << 18, '\0');
-  for (;;) {
-    const ssize_t got = ::read(input.get(), block.data(), block.size());
-    if (got <= 0) return got == 0;
-    if (!write_all(to, {block.data(), static_cast<std::size_t>(got)})) return false;
-  }
-}
-
 template <class Work>
 void naming(const fs::path& file, std::string_view action, Work work) {
   try {
@@ -124,7 +114,12 @@ std::int64_t BundleWriter::finish() {
     database.run("COMMIT");
   });
 
-  replace_file(file_, [&](const Descriptor& file) { return copy_contents(sorted, file); });
+  replace_file(file_, [&](const Descriptor& file) {
+    bool written = true;
+    read_blocks(sorted,
+                [&](std::string_view block) { written = written && write_all(file, block); });
+    return written;
+  });
   return count;
 }
 

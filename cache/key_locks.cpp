@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "support/file_lock.hpp"
 #include "support/interrupt.hpp"
 
 namespace primjit::detail {

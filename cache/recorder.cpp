@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "support/fail.hpp"
-#include "support/file_lock.hpp"
+#include "support/posix.hpp"
 #include "support/text.hpp"
 
 namespace primjit::detail {

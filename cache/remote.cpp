@@ -90,27 +90,23 @@ void Remote::put(const Entry& entry) {
 }
 
 std::optional<Remote::Lease> Remote::try_lease(const Digest& key, const Digest& compiler) {
-  std::string name = name_of(key, compiler.hex() + ":lease");
+  const std::string name = name_of(key, compiler.hex() + ":lease");
   std::string token(16, '\0');
   randombytes_buf(token.data(), token.size());
   if (!redis_.command({"SET", name, token, "NX", "PX", lease_ms})) return std::nullopt;
-  return Lease(redis_, std::move(name), std::move(token));
+  return Lease([this, name, token](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any sleeper;
+    try {
+      while (!sleeper.wait_for(lock, stop, renewal, [&] { return stop.stop_requested(); })) {
+        redis_.command({"EVAL", renew, "1", name, token, lease_ms});
+      }
+      redis_.command({"EVAL", release, "1", name, token});
+    } catch (const Error&) {
+      return;  // The lease runs out by itself.
+    }
+  });
 }
-
-Remote::Lease::Lease(Redis& redis, std::string name, std::string token)
-    : renewer_([&redis, name = std::move(name),
-                token = std::move(token)](const std::stop_token& stop) {
-        std::mutex mutex;
-        std::unique_lock lock(mutex);
-        std::condition_variable_any sleeper;
-        try {
-          while (!sleeper.wait_for(lock, stop, renewal, [&] { return stop.stop_requested(); })) {
-            redis.command({"EVAL", renew, "1", name, token, lease_ms});
-          }
-          redis.command({"EVAL", release, "1", name, token});
-        } catch (const Error&) {
-          return;  // The lease runs out by itself.
-        }
-      }) {}
 
 }  // namespace primjit::detail

@@ -22,16 +22,9 @@ class Remote {
   std::optional<Entry> find(const Digest& key, std::optional<Digest> compiler);
   void put(const Entry& entry);
 
-  /// The right to compile a key. It is renewed while it lives, and runs out within seconds if its
+  /// The right to compile a key, as the thread that renews it. It runs out within seconds if its
   /// holder dies or stops.
-  class Lease {
-   public:
-    Lease(Redis& redis, std::string name, std::string token);
-
-   private:
-    std::jthread renewer_;
-  };
-
+  using Lease = std::jthread;
   /// Nothing if another node has it.
   std::optional<Lease> try_lease(const Digest& key, const Digest& compiler);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -99,21 +100,9 @@ class Database {
   void wait_when_busy(bool wait);
 
   /// Runs `work` with the write lock, and commits unless it throws.
-  template <class Work>
-  void transaction(Work work) {
-    run("BEGIN IMMEDIATE");
-    try {
-      work();
-      run("COMMIT");
-    } catch (...) {
-      roll_back();
-      throw;
-    }
-  }
+  void transaction(const std::function<void()>& work);
 
  private:
-  void roll_back() noexcept;
-
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
 

@@ -75,7 +75,7 @@ class Store {
   KeyLocks locks_;
   // A connection that is carried across `fork` silently loses the child's commits.
   ForkSafe<> mutex_{[this] { database_.reset(); }};
-  ExitHook at_exit_{[this] { close(); }};
+  ProcessHooks hooks_{{.at_exit = [this] { close(); }}};
 };
 
 /// A digest of the files' contents, read now.

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "support/file_lock.hpp"
+#include "support/posix.hpp"
 
 namespace primjit::detail {
 namespace {

@@ -61,8 +61,8 @@ endif()
 
 # The application's side of compiling.
 primjit_layer(compilers
-  SOURCES compilers/installations.cpp compilers/protocol.cpp compilers/toolchain.cpp
-          compilers/vendor_headers.cpp compilers/worker.cpp compilers/worker_pool.cpp
+  SOURCES compilers/protocol.cpp compilers/toolchain.cpp compilers/vendor_headers.cpp
+          compilers/worker_pool.cpp
   USES primjit_core)
 
 # The workers' side.

@@ -1,6 +1,7 @@
 // Owning handles and thin wrappers for the operating system.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -54,6 +55,12 @@ class Descriptor {
   int fd_ = -1;
   DescriptorIdentity identity_;
 };
+
+/// Locks one byte through the file's open description, until that is closed or its holder
+/// dies. The holder may be stopped, so this gives up after `patience`; it returns whether it has
+/// the lock. `while_waiting` is called between tries, and may throw.
+bool lock_byte(const Descriptor& file, std::int64_t offset, std::chrono::milliseconds patience,
+               const std::function<void()>& while_waiting = {});
 
 /// A file that exists only in memory. All of these throw `io`.
 Descriptor memory_file(std::string_view contents = {});

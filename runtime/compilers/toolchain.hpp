@@ -31,8 +31,6 @@ struct Toolchain {
 };
 
 Toolchain locate(CompilerKind kind, const Config& config);
-/// The part of that for `nvrtc` and `hiprtc`, in installations.cpp.
-Toolchain locate_vendor(CompilerKind kind, const Config& config);
 
 /// Where the worker program is expected.
 std::filesystem::path worker_program();

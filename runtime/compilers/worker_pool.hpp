@@ -4,19 +4,28 @@
 #include <condition_variable>
 #include <list>
 
-#include "runtime/compilers/worker.hpp"
+#include "runtime/codegen/recipe.hpp"
+#include "runtime/compilers/toolchain.hpp"
+#include "runtime/launch/program.hpp"
 #include "support/fork.hpp"
 
 namespace primjit::detail {
 
+struct CompileLimits {
+  std::chrono::milliseconds time;
+  std::uint64_t memory;
+};
+
 /// Thread-safe. It starts no worker before the first compile.
 class WorkerPool {
  public:
-  WorkerPool(int most_busy, CompileLimits limits) : most_busy_(most_busy), limits_(limits) {}
+  WorkerPool(int most_busy, CompileLimits limits);
+  ~WorkerPool();
 
   CompiledCode compile(const Toolchain& toolchain, const Recipe& recipe);
 
  private:
+  class Worker;
   using Workers = std::list<Worker>;
 
   Workers::iterator take(const Toolchain& toolchain);
@@ -30,7 +39,7 @@ class WorkerPool {
   Workers busy_;
   std::condition_variable freed_;
   ForkSafe<> mutex_{{}, [this] { forget_parents_workers(); }};
-  ExitHook at_exit_{[this] { stop_idle_workers(); }};
+  ProcessHooks hooks_{{.at_exit = [this] { stop_idle_workers(); }}};
 };
 
 }  // namespace primjit::detail

@@ -99,8 +99,8 @@ class Tiers {
   std::string remote_fault_ = "PRIMJIT_REMOTE is not set";
   /// What a forked child inherits counts as saved, since it is for its parent to add.
   Counters saved_;
-  ForkHooks fork_hooks_{[] {}, [] {}, [this] { saved_ = counters_.snapshot(); }};
-  ExitHook at_exit_{[this] { save_counters(); }};
+  ProcessHooks hooks_{{.in_child = [this] { saved_ = counters_.snapshot(); },
+                       .at_exit = [this] { save_counters(); }}};
 };
 
 /// Whether today's templates would still compile to what the entry holds, given its tile shape
