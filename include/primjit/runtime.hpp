@@ -104,6 +104,7 @@ class PRIMJIT_API Runtime {
 
  private:
   friend class detail::Engine;
+  Runtime(const Config& config, const std::function<void(Config&)>& then);
 
   std::shared_ptr<detail::Engine> engine_;
 };

@@ -32,7 +32,9 @@ AnyPlan Device::load(const Request& request) const {
   return AnyPlan(engine_->load(request.json(), *executor_));
 }
 
-void Device::prepare(const Request& request) const { engine_->prepare(request.json(), *executor_); }
+void Device::prepare(const Request& request) const {
+  engine_->program_on(*executor_, request.json());
+}
 
 TuneReport Device::tune_named(const Request& request, std::span<const NamedArgument> arguments,
                               const TuneOptions& options) const {

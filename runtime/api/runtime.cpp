@@ -55,7 +55,9 @@ Executor& executor_named(std::string_view spelling, Engine& engine) {
 }  // namespace detail
 
 Runtime::Runtime() : Runtime(Config{}) {}
-Runtime::Runtime(const Config& config) : engine_(std::make_shared<detail::Engine>(config)) {}
+Runtime::Runtime(const Config& config) : Runtime(config, {}) {}
+Runtime::Runtime(const Config& config, const detail::ConfigOverride& then)
+    : engine_(std::make_shared<detail::Engine>(config, then)) {}
 
 Device Runtime::device(std::string_view name) const {
   return {engine_, &detail::executor_named(name, *engine_)};

@@ -35,10 +35,10 @@ void CompileJob::check_against(const CompiledCode& compiled) const {
   if (const KernelSpec* const kernel = spec.if_kernel()) check_signature(*kernel, compiled);
 }
 
-Program CompileJob::program(std::shared_ptr<const Artifact> artifact) const {
+Program CompileJob::program(std::shared_ptr<const Artifact> artifact) && {
   check_against(artifact->compiled);
   Target compiled_for(artifact->target);
-  return {spec, std::move(compiled_for), layout, std::move(artifact)};
+  return {std::move(spec), std::move(compiled_for), std::move(layout), std::move(artifact)};
 }
 
 void CompileJob::use(VendorHeaders headers) {

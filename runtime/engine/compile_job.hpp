@@ -19,7 +19,7 @@ struct CompileJob {
   /// which the key cannot tell.
   void check_against(const CompiledCode& compiled) const;
   /// Joins the request to its binary, after that check.
-  Program program(std::shared_ptr<const Artifact> artifact) const;
+  Program program(std::shared_ptr<const Artifact> artifact) &&;
 
   std::span<const Header> templates;
   AnySpec spec;

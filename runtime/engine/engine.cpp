@@ -35,27 +35,23 @@ Engine::Engine(const Config& config, const ConfigOverride& then)
 }
 
 Runtime Engine::make_runtime(const Config& config, const ConfigOverride& then) {
-  // A Runtime always has an engine, but one that is never used has opened nothing.
-  Runtime runtime(config);
-  runtime.engine_ = std::make_shared<Engine>(config, then);
-  return runtime;
+  return {config, then};
 }
 
 template <class T, class Make>
 std::shared_ptr<const T> Engine::remembered(MemoryTier<T>& tier, std::string_view request,
-                                            std::string_view where, Make make) {
-  std::shared_ptr<const T> found = tier.find(spelled_for(request, where));
-  if (!found) return remembered(tier, request, parse_request(request, primitives), where, make);
-  counters_.add_memory_hit();
-  return found;
-}
-
-template <class T, class Make>
-std::shared_ptr<const T> Engine::remembered(MemoryTier<T>& tier, std::string_view request,
-                                            AnySpec spec, std::string_view where, Make make) {
-  const Digest index = spec->reads_files ? gathered_for(spec, where) : spelled_for(request, where);
+                                            std::string_view where, Make make,
+                                            std::optional<AnySpec> spec) {
+  Digest index = spelled_for(request, where);
   std::shared_ptr<const T> found = tier.find(index);
-  if (!found) return tier.find_or_make(index, [&] { return make(std::move(spec)); });
+  if (!found && !spec) spec.emplace(parse_request(request, primitives));
+  if (!found && (*spec)->reads_files) {
+    index = gathered_for(*spec, where);
+    found = tier.find(index);
+  }
+  if (!found)
+    return tier.find_or_make(index,
+                             [&] { return std::make_shared<const T>(make(*std::move(spec))); });
   counters_.add_memory_hit();
   return found;
 }
@@ -67,34 +63,34 @@ std::shared_ptr<const LoadedProgram> Engine::load(std::string_view request, Exec
     counters_.add_memory_hit();
     return plan;
   }
-  auto plan = remembered(
-      loaded_, request, executor.name() + ' ' + std::to_string(epoch), [&](AnySpec spec) {
-        // By what was just read: the files may have changed since.
-        const auto program = program_on(executor, request, std::move(spec));
-        const Executor::Entered entered(executor);
-        return std::make_shared<const LoadedProgram>(LoadedProgram{
-            program, &executor, executor.load(*program->artifact), config_.allocator});
-      });
+  auto plan = remembered(loaded_, request, executor.name() + ' ' + std::to_string(epoch),
+                         [&](AnySpec spec) {
+                           // By what was just read: the files may have changed since.
+                           return load(program_on(executor, request, std::move(spec)), executor);
+                         });
   if (!plan->program->spec->reads_files) recent_.add(index, epoch, plan);
   return plan;
 }
 
-void Engine::prepare(std::string_view request, const Executor& executor) {
-  program_on(executor, request, parse_request(request, primitives));
+LoadedProgram Engine::load(const std::shared_ptr<const Program>& program,
+                           Executor& executor) const {
+  const Executor::Entered entered(executor);
+  return {program, &executor, executor.load(*program->artifact), config_.allocator};
 }
 
 std::shared_ptr<const Program> Engine::program_on(const Executor& executor,
-                                                  std::string_view request, AnySpec parsed) {
+                                                  std::string_view request,
+                                                  std::optional<AnySpec> parsed) {
   const Target& target = executor.target();
   const std::string where =
       fmt::format("{} {} {}", target.name(), executor.model(), recent_.epoch());
-  return remembered(programs_, request, std::move(parsed), where, [&](AnySpec spec) {
+  const auto make = [&](AnySpec spec) {
     if (const Choice choice = tiers_.choice_for(spec, target, executor.model());
         choice != Choice{}) {
       try {
-        Program tuned = *make_program(with_choice(spec.primitive(), choice), target);
+        Program tuned = make_program(with_choice(spec.primitive(), choice), target);
         tuned.untuned = tuning_for(spec.primitive(), target);
-        return std::make_shared<const Program>(std::move(tuned));
+        return tuned;
       } catch (const Error& error) {
         // The default may be cached where the winner is not, or fit where that no longer does.
         config_.log(LogLevel::info,
@@ -102,7 +98,8 @@ std::shared_ptr<const Program> Engine::program_on(const Executor& executor,
       }
     }
     return make_program(std::move(spec), target);
-  });
+  };
+  return remembered(programs_, request, where, make, std::move(parsed));
 }
 
 std::shared_ptr<const Program> Engine::program(std::string_view request, const Target& target) {
@@ -169,8 +166,8 @@ bool Engine::prewarm(const CompileJob& wanted, BundleWriter* bundle) {
   return found.artifact.origin == Origin::compiled;
 }
 
-std::shared_ptr<const Program> Engine::make_program(AnySpec spec, const Target& target) {
-  const CompileJob wanted = job_for(std::move(spec), target);
+Program Engine::make_program(AnySpec spec, const Target& target) {
+  CompileJob wanted = job_for(std::move(spec), target);
   bool made = false;
   auto artifact = artifacts_.find_or_make(wanted.key, [&] {
     made = true;
@@ -184,8 +181,8 @@ std::shared_ptr<const Program> Engine::make_program(AnySpec spec, const Target& 
     if (artifact->request_id != wanted.spec->id && artifact->origin != Origin::bundle)
       tiers_.find_in_store(wanted);
   }
-  auto program = std::make_shared<const Program>(wanted.program(std::move(artifact)));
-  record(wanted);
+  Program program = std::move(wanted).program(std::move(artifact));
+  record(program.spec);
   return program;
 }
 
@@ -243,7 +240,7 @@ void Engine::require_compiler(const CompileJob& job) {
   const Toolchain& toolchain = tiers_.toolchain(compiler_for(job.target));
   if (toolchain.found() && !config_.no_compile) return;
   // A deployment that misses is just where a recording is wanted.
-  record(job);
+  record(job.spec);
   const std::string remedy =
       fmt::format("add this line to the manifest, and prewarm it for {}:\n{}", job.target.name(),
                   job.spec->canonical);
@@ -317,9 +314,9 @@ Artifact Engine::compile_exactly(const CompileJob& job) {
   return artifact;
 }
 
-void Engine::record(const CompileJob& job) {
+void Engine::record(const AnySpec& spec) {
   try {
-    if (recorder_) recorder_->add(job.spec->canonical);
+    if (recorder_) recorder_->add(spec->canonical);
   } catch (const Error& error) {
     warn_once(error.what());
   }

@@ -24,8 +24,10 @@ class Engine {
 
   std::shared_ptr<const Program> program(std::string_view request, const Target& target);
   /// These two take the autotuner's winner for the device's model, if there is one.
+  std::shared_ptr<const Program> program_on(const Executor& executor, std::string_view request,
+                                            std::optional<AnySpec> parsed = {});
   std::shared_ptr<const LoadedProgram> load(std::string_view request, Executor& executor);
-  void prepare(std::string_view request, const Executor& executor);
+  LoadedProgram load(const std::shared_ptr<const Program>& program, Executor& executor) const;
   /// So that a new winner is seen. The epoch is part of what plans are remembered by.
   void forget_plans() { recent_.forget(); }
 
@@ -56,16 +58,12 @@ class Engine {
   void use_templates(std::span<const Header> templates) { templates_ = templates; }
 
  private:
+  /// On a miss it calls `make(spec)` for a `T`, and parses the request unless `spec` is given.
   template <class T, class Make>
   std::shared_ptr<const T> remembered(MemoryTier<T>& tier, std::string_view request,
-                                      std::string_view where, Make make);
-  /// For a request that is parsed already.
-  template <class T, class Make>
-  std::shared_ptr<const T> remembered(MemoryTier<T>& tier, std::string_view request, AnySpec spec,
-                                      std::string_view where, Make make);
-  std::shared_ptr<const Program> program_on(const Executor& executor, std::string_view request,
-                                            AnySpec spec);
-  std::shared_ptr<const Program> make_program(AnySpec spec, const Target& target);
+                                      std::string_view where, Make make,
+                                      std::optional<AnySpec> spec = {});
+  Program make_program(AnySpec spec, const Target& target);
   bool prewarm(const CompileJob& job, BundleWriter* bundle);
   /// Sets `unsaved` to the reason if the store should have taken the binary and did not.
   Found obtain(const CompileJob& job, Tiers::Match match, std::string& unsaved);
@@ -75,7 +73,7 @@ class Engine {
   Artifact for_nearest_known(const CompileJob& job, Make make);
   Artifact compile_exactly(const CompileJob& job);
   void require_compiler(const CompileJob& job);
-  void record(const CompileJob& job);
+  void record(const AnySpec& spec);
 
   Config config_;
   std::span<const Header> templates_ = embedded_templates();

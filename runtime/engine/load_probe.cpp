@@ -59,8 +59,6 @@ void add_named_floats(const Spec& spec, const Words& words, std::vector<Type>& s
   }
 }
 
-Type real_part(Type type) { return type == c64 ? f32 : type == c128 ? f64 : type; }
-
 }  // namespace
 
 LoadProbe::LoadProbe(const Spec& spec, std::span<const Type> others) : spec_(spec) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "runtime/types/promotion.hpp"
 #include "runtime/types/types.hpp"
 #include "runtime/types/values.hpp"
 
@@ -16,9 +17,8 @@ bool floats_close(Type type, const char* a, const char* b, Tolerance tolerance) 
   if (!std::isfinite(x) || !std::isfinite(y)) {
     return tolerance.overflow || std::isfinite(x) == std::isfinite(y);
   }
-  const int bits = type == f64 ? 52 : type == f32 ? 23 : type == f16 ? 10 : 7;
   // A short format would be left with no digit at all, and long sums are rarely kept in one.
-  const long double relative = std::min(std::ldexp(tolerance.units, -bits), 0x1p-5L);
+  const long double relative = std::min(std::ldexp(tolerance.units, 1 - digits_of(type)), 0x1p-5L);
   return std::abs(x - y) <= relative * (std::max(std::abs(x), std::abs(y)) + tolerance.scale);
 }
 

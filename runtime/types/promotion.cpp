@@ -3,17 +3,13 @@
 #include <algorithm>
 
 namespace primjit::detail {
-namespace {
 
-/// How many binary digits a scalar's values can have, not counting the sign.
-std::size_t digits_of(Type type) {
+int digits_of(Type type) {
   if (type == boolean) return 1;
-  if (is_integer(type)) return 8 * type.size() - (is_signed(type) ? 1 : 0);
+  if (is_integer(type)) return 8 * static_cast<int>(type.size()) - (is_signed(type) ? 1 : 0);
   if (is_half(type)) return type == f16 ? 11 : 8;
-  return type == f32 || type == c64 ? 24 : 53;
+  return real_part(type) == f32 ? 24 : 53;
 }
-
-}  // namespace
 
 bool holds(Type wide, Type narrow) {
   if (wide == narrow) return true;

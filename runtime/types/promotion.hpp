@@ -9,6 +9,12 @@ namespace primjit::detail {
 
 constexpr bool is_half(Type type) { return type == f16 || type == bf16; }
 
+/// The type of a complex number's parts; any other type itself.
+constexpr Type real_part(Type type) { return type == c64 ? f32 : type == c128 ? f64 : type; }
+
+/// How many binary digits a scalar's values can have, not counting the sign.
+int digits_of(Type type);
+
 /// Whether every value of `narrow` is also a value of `wide`, as every `i32` is an `f64`.
 bool holds(Type wide, Type narrow);
 

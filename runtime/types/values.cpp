@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "runtime/types/promotion.hpp"
 #include "runtime/types/types.hpp"
 
 namespace primjit::detail {
@@ -12,12 +13,10 @@ namespace {
 
 constexpr long double infinity = std::numeric_limits<long double>::infinity();
 
-/// The number of fraction bits of a 16-bit float; the exponent has the rest but the sign.
-int fraction_bits(Type type) { return type == f16 ? 10 : 7; }
 int exponent_bias(Type type) { return type == f16 ? 15 : 127; }
 
 long double widen_16(Type type, unsigned bits) {
-  const int digits = fraction_bits(type);
+  const int digits = digits_of(type) - 1;
   const int bias = exponent_bias(type);
   const auto exponent = static_cast<int>((bits & 0x7fffU) >> digits);
   const unsigned fraction = bits & ((1U << digits) - 1);
@@ -29,7 +28,7 @@ long double widen_16(Type type, unsigned bits) {
 }
 
 std::uint16_t narrow_16(Type type, long double value) {
-  const int digits = fraction_bits(type);
+  const int digits = digits_of(type) - 1;
   const int bias = exponent_bias(type);
   const long infinite = long{2 * bias + 1} << digits;
   long bits = std::isnan(value) ? infinite | 1L << (digits - 1) : infinite;
@@ -77,18 +76,16 @@ std::optional<std::uint64_t> real_bits(long double value, Type type) {
   return bits;
 }
 
-Type part_of(Type type) { return type == c64 ? f32 : type == c128 ? f64 : type; }
-
 }  // namespace
 
 Number read_number(Type type, const void* bytes) {
-  const Type part = part_of(type);
+  const Type part = real_part(type);
   return {read_real(part, bytes),
           is_complex(type) ? read_real(part, static_cast<const char*>(bytes) + part.size()) : 0};
 }
 
 bool write_number(Number number, Type type, void* bytes) {
-  const Type part = part_of(type);
+  const Type part = real_part(type);
   const auto real = real_bits(number.real, part);
   const auto imag = real_bits(number.imag, part);
   if (!real || !imag || (!is_complex(type) && number.imag != 0)) return false;
@@ -109,8 +106,7 @@ void normalize_bools(Type type, void* bytes) {
 
 long double highest_of(Type type) {
   if (!is_integer(type)) return infinity;
-  const std::size_t bits = type == boolean ? 1 : 8 * type.size() - (is_signed(type) ? 1 : 0);
-  return static_cast<long double>(~std::uint64_t{0} >> (64 - bits));
+  return static_cast<long double>(~std::uint64_t{0} >> (64 - digits_of(type)));
 }
 
 long double lowest_of(Type type) {

@@ -5,18 +5,9 @@
 // which defines a friend function, and later code asks which of those functions are defined.
 #pragma once
 
-#include <primjit/platform/base.cuh>
+#include <primjit/lang/kernel.cuh>
 
-namespace primjit {
-
-template <class Format>
-struct Float16;
-struct HalfFormat;
-struct BrainFormat;
-template <class T>
-struct Complex;
-
-namespace probe {
+namespace primjit::probe {
 
 /// A scalar's code is its `Type::Kind`. The host's candidates, which are structs and vectors,
 /// follow in order.
@@ -70,8 +61,7 @@ struct Note {
 template <int Code>
 inline constexpr bool seen = requires { is_raised(Flag<Code>{}); };
 
-}  // namespace probe
-}  // namespace primjit
+}  // namespace primjit::probe
 
 template <class... Candidates>
 struct pj_AnyValue {

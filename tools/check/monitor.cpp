@@ -10,13 +10,6 @@ namespace {
 /// No memory is mapped below this, so an address there comes from a null pointer.
 constexpr std::uintptr_t null_reach = 1U << 16;
 
-/// The number of the address's region, which wraps round for real memory, and the offset in it.
-std::pair<std::size_t, std::int64_t> locate(const void* address) {
-  const auto bits = reinterpret_cast<std::uintptr_t>(address);
-  const std::size_t number = (bits >> abi::sim_region_shift) - 1;
-  return {number, static_cast<std::int64_t>(bits - abi::sim_region_address(number))};
-}
-
 bool is_real(const void* address) {
   const auto bits = reinterpret_cast<std::uintptr_t>(address);
   return bits >= null_reach && bits >> abi::sim_region_shift == 0;
@@ -59,21 +52,16 @@ Monitor::Monitor(detail::sim::Scheduler& scheduler, std::span<const Region> regi
   }
 }
 
-const Region* Monitor::find_region(std::size_t number) const {
-  return number < regions_.size() ? &regions_[number] : nullptr;
-}
-
 const void* Monitor::resolve(const void* address) {
-  const auto [number, offset] = locate(address);
-  const Region* const region = find_region(number);
-  return region != nullptr ? block_->windows[number].data + offset : address;
+  const auto [number, offset] = region_of(address);
+  return number < regions_.size() ? block_->windows[number].data + offset : address;
 }
 
 void* Monitor::access(const void* address, std::size_t bytes, unsigned alignment, SimAccess kind) {
   if (is_real(address) || bytes == 0) return const_cast<void*>(resolve(address));
-  const auto [number, signed_offset] = locate(address);
+  const auto [number, signed_offset] = region_of(address);
   const auto offset = static_cast<std::size_t>(signed_offset);
-  const Region* const region = find_region(number);
+  const Region* const region = number < regions_.size() ? &regions_[number] : nullptr;
   if (region == nullptr || !fits(*region, offset, bytes, alignment) ||
       (!region->writable && is_write(kind))) {
     refuse(region, region != nullptr ? signed_offset : reinterpret_cast<std::intptr_t>(address),
@@ -205,7 +193,7 @@ void Monitor::pass_barrier() {
 }
 
 void Monitor::finish_copy(std::size_t slot, const void* to, std::size_t bytes) {
-  if (const auto [number, offset] = locate(to);
+  if (const auto [number, offset] = region_of(to);
       number < regions_.size() && regions_[number].is_shared()) {
     blocks_[slot].shadows[number].finish_copy(static_cast<std::size_t>(offset), bytes);
   }

@@ -28,6 +28,13 @@ struct Region {
   bool is_shared() const { return data == nullptr; }
 };
 
+/// The number of the address's region, which wraps round for real memory, and the offset in it.
+inline std::pair<std::size_t, std::int64_t> region_of(const void* address) {
+  const auto bits = reinterpret_cast<std::uintptr_t>(address);
+  const std::size_t number = (bits >> abi::sim_region_shift) - 1;
+  return {number, static_cast<std::int64_t>(bits - abi::sim_region_address(number))};
+}
+
 /// How to run, and what the launches of one run have found.
 struct Watch {
   std::uint64_t seed = 1;
@@ -81,8 +88,6 @@ class Monitor final : public detail::sim::Observer {
   unsigned read_absent_lane(unsigned site, unsigned thread) override;
   void notice(Hazard hazard) override;
 
-  /// Null if there is none with that number.
-  const Region* find_region(std::size_t number) const;
   void refuse(const Region* region, std::int64_t offset, std::size_t bytes, unsigned alignment,
               SimAccess kind);
   void report(const Region& region, const Shadow::Conflict& conflict, SimAccess kind);

@@ -70,9 +70,8 @@ class Subject::Machine final : public Executor {
 
  private:
   char* real(const void* address) {
-    const auto bits = reinterpret_cast<std::uintptr_t>(address);
-    const std::size_t number = (bits >> abi::sim_region_shift) - 1;
-    return regions.at(number).data + (bits - abi::sim_region_address(number));
+    const auto [number, offset] = region_of(address);
+    return regions.at(number).data + offset;
   }
 
   void* allocate(std::size_t bytes) override {
@@ -102,9 +101,9 @@ class Subject::Machine final : public Executor {
 /// Loaded anew for each run, which resets the kernel's global variables.
 class Subject::Kernel final : public sim::FiberKernel {
  public:
-  Kernel(const Artifact& artifact, std::size_t index, SharedModule module, const Subject& subject,
-         const Machine& machine, Watch& watch)
-      : FiberKernel(artifact, index, std::move(module), subject.target().warp_size()),
+  Kernel(const Artifact& artifact, std::size_t index, SharedModule module, const Machine& machine,
+         Watch& watch)
+      : FiberKernel(artifact, index, std::move(module), machine.target().warp_size()),
         machine_(machine),
         watch_(watch) {}
 
@@ -136,8 +135,11 @@ Subject::Subject(Engine& engine, std::string_view request, const Target& target)
       job.recipe.flags.end(),
       {"-DPJ_CHECK", "-debug-info-kind=line-tables-only", "-fsanitize=array-bounds",
        "-fstack-clash-protection", "-fno-finite-loops", "-ftrivial-auto-var-init=pattern"});
-  program_ = std::make_shared<const Program>(
-      job.program(std::make_shared<const Artifact>(engine.compile_job(job))));
+  for (const auto& [name, text] : job.spec->texts) texts_.emplace(name, text);
+  texts_.insert(job.spec->headers.begin(), job.spec->headers.end());
+  for (const Header& header : job.recipe.headers) texts_.emplace(header.name, header.text);
+  auto artifact = std::make_shared<const Artifact>(engine.compile_job(job));
+  program_ = std::make_shared<const Program>(std::move(job).program(std::move(artifact)));
 
   const HostModule module(program_->artifact->compiled.code);
   const Json description = Json::parse(static_cast<const char*>(module.symbol("pj_description")));
@@ -149,10 +151,6 @@ Subject::Subject(Engine& engine, std::string_view request, const Target& target)
     variable.at("strides").get_to(region.strides);
     variable.at("below").get_to(region.below);
   }
-
-  for (const auto& [name, text] : job.spec->texts) texts_.emplace(name, text);
-  texts_.insert(job.spec->headers.begin(), job.spec->headers.end());
-  for (const Header& header : job.recipe.headers) texts_.emplace(header.name, header.text);
 }
 
 std::optional<Results> Subject::run(std::span<const NamedArgument> arguments, Watch& watch) const {
@@ -168,7 +166,7 @@ std::optional<Results> Subject::run(std::span<const NamedArgument> arguments, Wa
   try {
     const Artifact& artifact = *program_->artifact;
     run_program({program_, &machine,
-                 load_each<Kernel>(artifact, module_of(artifact), *this, machine, std::ref(watch))},
+                 load_each<Kernel>(artifact, module_of(artifact), machine, std::ref(watch))},
                 moved, {}, {}, {});
   } catch (sim::Stopped& stopped) {
     watch.hazards.push_back(std::move(stopped.hazard));

@@ -121,8 +121,7 @@ class PausableWork final : public PauseHandler {
   static void stop(abi::DivisionFault fault) {
     auto& self = static_cast<PausableWork&>(*current());
     self.fault_ = fault;
-    // As after a pause, the jump starts from the thread's own stack.
-    pj_call_on_stack(&self, self.callers_top_, leave);
+    self.pause();
   }
 
  private:
@@ -135,10 +134,6 @@ class PausableWork final : public PauseHandler {
   // The check may run the application's code, which expects the thread's own stack.
   void pause() override { pj_call_on_stack(this, callers_top_, leave_if_asked); }
 
-  static void leave(void* object, void* /*kernels_top*/) {
-    siglongjmp(static_cast<PausableWork*>(object)->way_out_, 1);
-  }
-
   static void leave_if_asked(void* object, void* /*kernels_top*/) {
     PausableWork& self = *static_cast<PausableWork*>(object);
     try {
@@ -146,7 +141,7 @@ class PausableWork final : public PauseHandler {
     } catch (const Interrupted&) {
       self.interrupted_ = true;
     }
-    if (self.interrupted_ || self.abandoned_) siglongjmp(self.way_out_, 1);
+    if (self.interrupted_ || self.abandoned_ || self.fault_) siglongjmp(self.way_out_, 1);
   }
 
   void (*work_)(void*);
