@@ -33,6 +33,34 @@ struct WarpStripes {
   }
 };
 
+/// Adds each lane's digit to the warp's `row` of counters. Returns the digit's counter as it was
+/// after the lower lanes' turns.
+template <class Team, int DigitBits, class Counter>
+PJ_INLINE u32 count_in(Counter* row, u32 digit) {
+  using Warp = typename Team::Warp;
+  using Mask = platform::LaneMask;
+  Mask peers = Team::is_block ? ~Mask{0} >> (Warp::size - Team::lanes()) : Warp::members();
+#ifdef PJ_NATIVE_MATCH_BYTE
+  constexpr int matched = DigitBits >= 8 && Warp::size == 32 ? 8 : 0;
+  if constexpr (matched > 0) peers = platform::match_byte(peers, digit);
+#else
+  constexpr int matched = 0;
+#endif
+#pragma unroll
+  for (int bit = matched; bit < DigitBits; ++bit) {
+    // As all ones or all zeros, the bit needs no select to keep the lanes that vote alike.
+    const int spread = static_cast<int>(digit << (31 - bit)) >> 31;
+    peers &= ~(platform::ballot(Warp::members(), spread < 0) ^ static_cast<Mask>(spread));
+  }
+  const int lane = platform::lane_index();
+  const u32 earlier = platform::count_lanes(peers & ((Mask{1} << lane) - 1));
+  Warp::sync();
+  const u32 rank = row[digit] + earlier;
+  Warp::sync();
+  if (peers >> lane == 1) row[digit] = static_cast<Counter>(rank + 1);
+  return rank;
+}
+
 template <class Team, int Items, int DigitBits>
 class Ranker {
   static_assert(DigitBits >= 1 && DigitBits <= 11, "a digit has 1 to 11 bits");
@@ -61,7 +89,7 @@ class Ranker {
       const bool padding = !is_same<Count, Whole> && k * Team::lanes() >= ahead;
       if (padding) items[k] = digits - 1;
       // A digit and its count share a register. With `|`, the compiler would see through that.
-      items[k] = (items[k] << 16) + count_in(row, items[k]);
+      items[k] = (items[k] << 16) + detail::count_in<Team, DigitBits>(row, items[k]);
     }
     Team::sync();
     scan_counts();
@@ -74,31 +102,6 @@ class Ranker {
   PJ_INLINE int start(int digit) const { return counts_[digit]; }
 
  private:
-  /// Counts each lane's digit, and returns how often the warp had it before.
-  PJ_INLINE static u32 count_in(u16* row, u32 digit) {
-    using Mask = platform::LaneMask;
-    Mask peers = Team::is_block ? ~Mask{0} >> (Warp::size - Team::lanes()) : Warp::members();
-#ifdef PJ_NATIVE_MATCH_BYTE
-    constexpr int matched = DigitBits >= 8 && Warp::size == 32 ? 8 : 0;
-    if constexpr (matched > 0) peers = platform::match_byte(peers, digit);
-#else
-    constexpr int matched = 0;
-#endif
-#pragma unroll
-    for (int bit = matched; bit < DigitBits; ++bit) {
-      // As all ones or all zeros, the bit needs no select to keep the lanes that vote alike.
-      const int spread = static_cast<int>(digit << (31 - bit)) >> 31;
-      peers &= ~(platform::ballot(Warp::members(), spread < 0) ^ static_cast<Mask>(spread));
-    }
-    const int lane = platform::lane_index();
-    const u32 earlier = platform::count_lanes(peers & ((Mask{1} << lane) - 1));
-    Warp::sync();
-    const u32 rank = row[digit] + earlier;
-    Warp::sync();
-    if (peers >> lane == 1) row[digit] = static_cast<u16>(rank + 1);
-    return rank;
-  }
-
   PJ_INLINE void scan_counts() {
     constexpr int each = divide_up(digits, Team::size);
     constexpr int copies = each * Team::warps <= 16 ? each * Team::warps : 4;

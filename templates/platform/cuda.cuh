@@ -83,19 +83,23 @@ PJ_INLINE LaneMask match(LaneMask members, u32 word) { return __match_any_sync(m
 // optimiser has far less to look at, and the assembler sets all eight predicates with one
 // instruction.
 #define PJ_NATIVE_MATCH_BYTE 1
-#define PJ_MATCH_BIT(bit)                                   \
-  "and.b32 t, %1, " #bit                                    \
-  "; setp.ne.u32 p, t, 0; vote.sync.ballot.b32 t, p, -1;\n" \
-  "@!p not.b32 t, t; and.b32 %0, %0, t;\n"
+#define PJ_MATCH_BIT(bit, t)                                                      \
+  "and.b32 " t ", %1, " #bit "; setp.ne.u32 p, " t ", 0; vote.sync.ballot.b32 " t \
+  ", p, -1;\n"                                                                    \
+  "@!p not.b32 " t ", " t ";\n"
+// The assembler does not join two ands into one instruction here by itself.
+#define PJ_MATCH_BITS(low, high) \
+  PJ_MATCH_BIT(low, "s") PJ_MATCH_BIT(high, "t") "lop3.b32 %0, %0, s, t, 0x80;\n"
 PJ_INLINE LaneMask match_byte(LaneMask peers, u32 word) {
   // clang-format off
-  asm volatile("{ .reg .pred p; .reg .b32 t;\n"
-               PJ_MATCH_BIT(1) PJ_MATCH_BIT(2) PJ_MATCH_BIT(4) PJ_MATCH_BIT(8)
-               PJ_MATCH_BIT(16) PJ_MATCH_BIT(32) PJ_MATCH_BIT(64) PJ_MATCH_BIT(128) "}"
+  asm volatile("{ .reg .pred p; .reg .b32 s, t;\n"
+               PJ_MATCH_BITS(1, 2) PJ_MATCH_BITS(4, 8)
+               PJ_MATCH_BITS(16, 32) PJ_MATCH_BITS(64, 128) "}"
                : "+r"(peers) : "r"(word));
   // clang-format on
   return peers;
 }
+#undef PJ_MATCH_BITS
 #undef PJ_MATCH_BIT
 
 PJ_INLINE int count_bits(u32 word) { return __popc(word); }

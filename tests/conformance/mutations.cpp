@@ -117,7 +117,7 @@ TEST_CASE("planted bugs in cuda.cuh fail the suite" * doctest::test_suite("cuda 
   check_noticed(
       "cuda", {{file, "shuffle_up_in_row", "__shfl_up_sync", "__shfl_down_sync", "protocol: scan"},
                {file, "void barrier()", "__syncthreads();", "", "protocol: reduce"},
-               {file, "PJ_MATCH_BIT(bit)", "@!p not", "@p not", "protocol: radix sort"},
+               {file, "PJ_MATCH_BIT(bit, t)", "@!p not", "@p not", "protocol: radix sort"},
                {file, "void store_relaxed", "[%0]", "[%0+8]", "protocol: scan"},
                {barrier, "", "cp.async.mbarrier.arrive.shared.b64 [%0];", "", "copies"},
                {barrier, "void copy_bulk",

@@ -10,15 +10,41 @@ namespace {
 constexpr int most_items = 32;
 static_assert(most_items * max_block_size <= 65535, "ranks and origins have 16 bits");
 
+/// In a radix pass, a thread holds a rank with each key, and later with each payload. With so many
+/// registers for those, two blocks of 384 threads are resident.
+constexpr int radix_registers = 46;
+
+long radix_item_bytes(const Spec& spec) {
+  return static_cast<long>(std::max(spec.type.size(), payload_bytes(spec)));
+}
+
+int radix_item_registers(const Spec& spec) {
+  return 1 + static_cast<int>(parts_of(radix_item_bytes(spec), 4));
+}
+
+/// Such keys take so few registers that a third block is resident.
+bool has_small_keys_alone(const Spec& spec) {
+  return spec.type.size() <= 4 && payload_of(spec) == Payload::none;
+}
+
+int radix_resident_blocks(const Spec& spec, const Tuning& tuning) {
+  if (has_small_keys_alone(spec)) return 0;
+  const int registers = tuning.items * radix_item_registers(spec);
+  return tuning.threads <= 384 && registers <= radix_registers ? 2 : 1;
+}
+
 Tuning radix_tuning(const Spec& spec, const Target& target) {
   const TuningRow& row = row_for(target, radix_table);
-  const auto item = static_cast<long>(std::max(spec.type.size(), payload_bytes(spec)));
-  Tuning tuning = fitting_tuning(
-      spec, target, row, usual_items(spec, row), false,
-      [&](abi::BlockShape block, int) { return abi::radix_sort_shared_bytes(block, item); });
+  const long item = radix_item_bytes(spec);
+  const int items =
+      std::min(row.bytes_per_thread / std::max(static_cast<int>(item), 4),
+               has_small_keys_alone(spec) ? 19 : radix_registers / radix_item_registers(spec));
+  Tuning tuning = fitting_tuning(spec, target, row, items, false, [&](abi::BlockShape block, int) {
+    return abi::radix_sort_shared_bytes(block, item);
+  });
   // Loops over a thread's items are unrolled, so the lesser kernels keep them short.
   tuning.kernels = {{"sort_sweep", tuning.threads, tuning.items},
-                    {"sort_count", abi::sort_digits, 4},
+                    {"sort_count", abi::sort_digits, 8},
                     {"sort_block", std::min(tuning.threads, 384), std::min(tuning.items, 4)}};
   return tuning;
 }
@@ -90,9 +116,11 @@ Tuning sort_tuning(const Spec& spec, const Target& target) {
         {"sort_gather", on_cpu ? 1 : 256, on_cpu ? cpu_tuning(spec, 1024).items : 1});
   }
   const bool finds_splits = compares(spec) && !on_cpu;
-  tuning.set(abi::SortTuning{.payload = describe_payload(spec),
-                             .direct_store = stores_directly(spec),
-                             .tile_items = finds_splits ? static_cast<int>(tuning.capacity()) : 0});
+  tuning.set(abi::SortTuning{
+      .payload = describe_payload(spec),
+      .direct_store = stores_directly(spec),
+      .tile_items = finds_splits ? static_cast<int>(tuning.capacity()) : 0,
+      .resident_blocks = on_cpu || compares(spec) ? 0 : radix_resident_blocks(spec, tuning)});
   return tuning;
 }
 

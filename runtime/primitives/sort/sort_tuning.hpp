@@ -8,7 +8,7 @@ namespace primjit::detail::sorting {
 // A tile writes one run per digit, so a large tile makes for long runs and little look-back.
 inline constexpr std::array<TuningRow, 4> radix_table{{
     {Target::Family::cuda, 75, 384, 76, 100},
-    {Target::Family::cuda, 80, 384, 104, 100},
+    {Target::Family::cuda, 80, 384, 120, 100},
     {Target::Family::hip, 9, 512, 60, 64},
     {Target::Family::hip, 10, 256, 76, 64},
 }};

@@ -33,6 +33,8 @@ struct SortTuning {
   int direct_store = 0;
   /// The tile of a merge, if a kernel of its own finds the splits. Otherwise 0.
   int tile_items = 0;
+  /// How many blocks must fit a multiprocessor, or 0 to leave that to the compiler.
+  int resident_blocks = 0;
 };
 
 struct SortStep {
@@ -73,10 +75,13 @@ struct MergeStep {
   long* unsorted;
 };
 
-/// For a pass of a radix sort. First its keys and then its payload lie in slots of `item` bytes.
+/// For a pass of a radix sort. The same bytes hold first a row of counters for each warp, and then
+/// the keys and then the payload, in slots of `item` bytes.
 constexpr long radix_sort_shared_bytes(BlockShape block, long item) {
-  return shared_bytes(block.warps() * sort_digits * 2, block.warps() * 4, block.capacity() * item,
-                      sort_digits * 8, sizeof(int));
+  const long counters = block.warps() * sort_digits * 4;
+  const long tile = block.capacity() * item;
+  return shared_bytes(counters > tile ? counters : tile, sort_digits * 8, block.warps() * 4,
+                      block.warps() * 4, sizeof(int));
 }
 
 /// For a merge and the passes of a merge sort. With a payload, each key has a 16-bit origin.

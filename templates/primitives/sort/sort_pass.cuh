@@ -32,15 +32,16 @@ struct RunPair {
 template <class Job>
 class SortPass : public SortOrder<Job> {
   using Base = SortOrder<Job>;
-  using Base::indices;
   using Base::job_;
 
  public:
   using Base::has_payload;
+  using Base::indices;
   using typename Base::Key;
   using typename Base::Payload;
 
-  PJ_INLINE explicit SortPass(const Job& job) : Base(job), step_(job.step()) {}
+  PJ_INLINE explicit SortPass(const Job& job) : SortPass(job, job.step()) {}
+  PJ_INLINE SortPass(const Job& job, const abi::SortStep& step) : Base(job), step_(step) {}
 
   /// Values are not moved if the caller gave no output for them.
   PJ_INLINE bool moves_payload() const {
@@ -51,11 +52,14 @@ class SortPass : public SortOrder<Job> {
   PJ_INLINE Key key(i64 i) const { return job_.load(i); }
   PJ_INLINE const Key* keys() const { return static_cast<const Key*>(step_.keys); }
 
+  /// Null for indices that are still 0, 1, 2, ...
+  PJ_INLINE const Payload* payloads() const { return static_cast<const Payload*>(step_.payload); }
+
   PJ_INLINE Payload payload(i64 i) const {
     if constexpr (indices) {
-      if (step_.payload == nullptr) return static_cast<Payload>(i);
+      if (payloads() == nullptr) return static_cast<Payload>(i);
     }
-    return static_cast<const Payload*>(step_.payload)[i];
+    return payloads()[i];
   }
 
   PJ_INLINE void put_key(i64 i, const Key& key) const {
@@ -83,6 +87,10 @@ class SortPass : public SortOrder<Job> {
     return {keys() + begin, middle - begin, keys() + middle,
             end - middle,   *this,          tile & -(2 * step_.run_tiles),
             tile_items};
+  }
+
+  PJ_INLINE bool sets_aside() const {
+    return step_.keys_out != nullptr || (has_payload && !indices && step_.payload_out != nullptr);
   }
 
   /// Before the first pass of a radix sort: copies item `i` to where that pass reads it, if that is
