@@ -3,6 +3,8 @@
 
 #include <primjit/platform/host.cuh>
 
+#define PJ_REACHED(path)
+
 // x86 does not order non-temporal stores with later ones, such as the one that ends a task. The
 // fence for that takes as long as streaming a few pages does, so a block has just one, at its end.
 #define PJ_KERNEL(name, threads, Arguments)                                                    \

@@ -36,6 +36,7 @@ std::vector<Specimen> specimens() {
       {{"sort", "--value-type", "u32"}},
       {{"argsort", "--compare", "a < b"}, {runs}},
       {{"top_k", "--value-type", "u32"}, {"k=3000"}},
+      {{"segmented_top_k"}, {"k=5", "offsets=0,3,3,40,1000,15000"}},
       {{"segmented_sort", "--value-type", "u64"}, {"offsets=0,3,3,40,1000,9000,9007,15000"}},
       {{"segmented_argsort"}, {"segment_size=3000", "segment_stride=5"}},
       {{"segmented_top_k", "--compare", "a < b"}, {runs, "k=5", "offsets=0,3,3,40,9000,15000"}},
@@ -91,7 +92,7 @@ TEST_CASE("every primitive has a row") {
 
 TEST_CASE("a compiler is given little text") {
   const std::map<std::string_view, std::size_t> own_limits{
-      {"reduce", 66'000}, {"scan", 69'000}, {"top_k", 135'000}, {"segmented_top_k", 135'000}};
+      {"reduce", 66'000}, {"scan", 69'000}, {"top_k", 155'000}, {"segmented_top_k", 155'000}};
   for (const detail::Primitive* primitive : detail::primitives) {
     detail::Json request{{"primitive", primitive->name}, {"type", "f32"}};
     if (std::ranges::count(primitive->fields(), &detail::field_named("predicate")) != 0)

@@ -129,6 +129,33 @@ TEST_CASE_FIXTURE(Watched, "each kernel of a binary is launched with its own blo
   CHECK(seen == "pj_sort_count 1x256, pj_sort_sweep 6x96, pj_sort_sweep 6x96, ");
 }
 
+TEST_CASE_FIXTURE(Watched, "a segmented sort or top-k makes few launches, however long the rows") {
+  const Device device = gpu();
+  const Buffer in = device.upload(std::vector<std::uint16_t>(40'000));
+  const Buffer out = device.allocate(u16, 40'000);
+  const Buffer offsets = device.upload(std::vector<std::int64_t>{0, 5, 40'000});
+  const auto launched = [&] {
+    std::string seen;
+    for (const doubles::Launch& launch : log.launches) seen += launch.kernel + " ";
+    log.launches.clear();
+    return seen;
+  };
+  const auto sort =
+      device.plan(SegmentedSort{.type = u16, .block_size = 64, .items_per_thread = 3});
+  sort.run({.in = in, .out = out, .segment_size = 20'000});
+  CHECK(launched() == "pj_sort_pieces pj_sort_merges ");
+  sort.run({.in = in, .out = out, .offsets = offsets});
+  CHECK(launched() == "pj_sort_plan pj_sort_pieces pj_sort_merges ");
+
+  const auto top = device.plan(SegmentedTopK{.type = u16, .block_size = 64, .items_per_thread = 3});
+  for (const int size : {40, 400}) {
+    top.run({.in = in, .out = out, .k = 4, .segment_size = size});
+    CHECK(launched() == "pj_top_stream ");
+  }
+  top.run({.in = in, .out = out, .k = 150, .segment_size = 20'000});
+  CHECK(launched() == "pj_top_count pj_top_count pj_top_keep pj_sort_pieces ");
+}
+
 TEST_CASE_FIXTURE(Watched, "a user's kernel is launched as asked, within the device's limits") {
   const Device device = gpu();
   const auto plan =

@@ -134,6 +134,16 @@ TEST_CASE_FIXTURE(Garage, "scratch that was sized for the default serves a winne
       plan.run({.in = items, .out = results, .scratch = {scratch.data(), scratch.size() - 1}}));
 }
 
+TEST_CASE_FIXTURE(Garage, "a top-k can be tuned to select where it would stream") {
+  std::iota(items.rbegin(), items.rend(), 0);
+  arguments.push_back({"k", 5});
+  const TuneReport report =
+      tune(runtime(), TopK{.type = i32, .block_size = 64, .items_per_thread = 4},
+           [](const Tuning& tuning) { return static_cast<double>(tuning.kernels.size()); });
+  CHECK(report.candidates[report.winner].variant == "radix select");
+  CHECK(results[4] == 4);
+}
+
 TEST_CASE_FIXTURE(Garage, "a lead within the noise wins nothing") {
   const Reduce pinned{.type = i32, .block_size = 64, .items_per_thread = 4};
   const Runtime own = runtime({.use_store = false});

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include <primjit/primitives/select/layout.cuh>
 #include "runtime/primitives/registry.hpp"
 #include "runtime/primitives/segmented_sort/segmented_sort.hpp"
 #include "runtime/primitives/segments.hpp"
@@ -23,19 +24,33 @@ SegmentBounds::SegmentBounds(const Spec& spec, const Tuning& tuning, Extent exte
     : count(static_cast<std::int64_t>(extent.count)),
       segments(is_segmented(spec) ? static_cast<std::int64_t>(extent.segments) : 1),
       k(is_top_k(spec) ? static_cast<std::int64_t>(std::min(extent.k, extent.count)) : count),
-      tile_items(k > 0 && k <= most_streamed(spec, tuning) ? streamed_tile_items
-                                                           : tuning.capacity()),
-      long_segments(std::min(segments, count / (tile_items + 1))),
-      selects(can_select(spec) && tile_items == tuning.capacity() &&
-              long_segments <= most_selected),
-      room(selects ? tuning.tiles_for(k) * tile_items : count),
-      merge_tiles(long_segments == 0 ? 0 : count / tile_items + long_segments) {
-  if (!selects || long_segments == 0) return;
-  // A select's tiles need not start where the segment does.
-  select_tiles = count / tuning.get<abi::SegmentSortTuning>().select_items + 2 * long_segments;
-  if (const std::int64_t each = tuning.tiles_for(k); each <= merge_tiles / long_segments) {
-    merge_tiles = each * long_segments;
+      sorted(count) {
+  const auto own = tuning.get<abi::SegmentSortTuning>();
+  const bool few = extent.k > 0 && std::cmp_less_equal(extent.k, most_streamed(spec, tuning));
+  streams = few && own.on_cpu == 0;
+  tile_items = few && !streams ? streamed_tile_items : tuning.capacity();
+  long_segments = std::min(segments, count / (tile_items + 1));
+  selects =
+      can_select(spec) && !few && (tile_items >= small_tile || long_segments <= most_selected);
+  if (long_segments == 0) return;
+
+  if (streams) {
+    sorted = 0;
+    const std::int64_t spans = std::min(count / shortest_span(tuning), most_spans);
+    items = (spans + count / longest_span + long_segments) * k;
+    return;
   }
+  merge_tiles = count / tile_items + long_segments;
+  items = is_top_k(spec) ? merge_tiles * std::min(k, tuning.capacity()) : count;
+  if (!selects) return;
+  // A select's tiles need not start where the segment does.
+  select_tiles = count / own.select_items + 2 * long_segments;
+  const std::int64_t each = tuning.tiles_for(k);
+  const std::int64_t spare = count / abi::items_per_spare_candidate / tile_items;
+  sorted = (each + spare) * tile_items;
+  if (each <= merge_tiles / long_segments)
+    merge_tiles = std::min(merge_tiles, each * long_segments + spare);
+  items = std::min(count, merge_tiles * tile_items);
 }
 
 SegmentWorkspace::SegmentWorkspace(ScratchLayout& scratch, const Spec& spec, const Tuning& tuning,
@@ -44,20 +59,19 @@ SegmentWorkspace::SegmentWorkspace(ScratchLayout& scratch, const Spec& spec, con
   if (!is_segmented(spec) && most.long_segments == 0) return;
   groups = scratch.take(most.segments, sizeof(std::uint64_t));
   merging = scratch.take(most.long_segments, sizeof(abi::LongSegment), 8);
-  if (tuning.get<abi::SegmentSortTuning>().on_cpu == 0)
+  if (most.streams || most.selects)
+    selecting = scratch.take(most.long_segments, sizeof(abi::LongSegment), 8);
+  if (tuning.get<abi::SegmentSortTuning>().on_cpu == 0) {
     splits = scratch.take(most.merge_tiles, sizeof(abi::TileSplit), 8);
-
-  std::int64_t items = most.long_segments == 0 ? 0 : most.count;
-  if (most.selects) {
-    items = std::min(items, most.merge_tiles * tuning.capacity());
-  } else if (is_top_k(spec)) {
-    items = most.merge_tiles * std::min(most.k, tuning.capacity());
+    // No warp has fewer than 32 lanes.
+    least_codes = scratch.take(most.select_tiles * parts_of(tuning.threads, 32), spec.type.size());
   }
+
   const auto buffer = [&](bool needed, std::size_t item_bytes) {
-    return scratch.take(needed ? items : 0, item_bytes).data;
+    return scratch.take(needed ? most.items : 0, item_bytes).data;
   };
   if (is_top_k(spec)) {
-    const bool merges = !most.selects || most.k > tuning.capacity();
+    const bool merges = !most.streams && (!most.selects || most.sorted > most.tile_items);
     keys = {buffer(merges, spec.type.size()), buffer(true, spec.type.size())};
     payload = {buffer(merges, payload_bytes(spec)), buffer(true, payload_bytes(spec))};
   } else {
@@ -68,7 +82,15 @@ SegmentWorkspace::SegmentWorkspace(ScratchLayout& scratch, const Spec& spec, con
                buffer(!spec.flag("overwrite_input") || payload_of(spec) == Payload::indices,
                       payload_bytes(spec))};
   }
-  totals = scratch.take(3, sizeof(abi::LongTotals), 8);
+
+  // A select's tile counts its keys below the threshold, and its ties.
+  const ScratchArray states = scratch.tile_states(most.select_tiles, abi::count_words(2));
+  const std::int64_t selected = most.selects ? most.long_segments : 0;
+  selections = scratch.take(selected, sizeof(abi::Selection), 8);
+  histograms = scratch.take(selected * (abi::select_digits(spec.type.size()) + 1), sizeof(long), 8);
+  counters = scratch.take(1, sizeof(abi::SortCounters), 8);
+  zeroed = {selected > 0 ? states.data : counters.data,
+            states.bytes + selections.bytes + histograms.bytes + counters.bytes};
 }
 
 SegmentedRun::SegmentedRun(Launcher& launcher, const Tuning& tuning, const RunArguments& args)
@@ -92,7 +114,7 @@ SegmentedRun::SegmentedRun(Launcher& launcher, const Tuning& tuning, const RunAr
   step_.segments = most.segments;
   step_.k = static_cast<std::int64_t>(launcher.extent().k);
   step_.tile_items = static_cast<int>(most.tile_items);
-  step_.room = most.room;
+  step_.room = tuning.tiles_for(most.k) * most.tile_items;
   step_.selects = most.selects;
   step_.begin_bit = begin;
   step_.end_bit = end;
@@ -101,24 +123,42 @@ SegmentedRun::SegmentedRun(Launcher& launcher, const Tuning& tuning, const RunAr
       is_argsort(spec_) || args.has("values_out") || (is_top_k(spec_) && args.has("index"));
 
   // Segments of one size need no list of groups, and nor does a single one.
-  if (!may_have_long_segments() && (size_ > 0 || !is_segmented(spec_))) {
+  if (has_equal_segments() && (most.streams || !may_have_long_segments())) {
     const std::int64_t granules = parts_of(std::max<std::int64_t>(longest_, 1), own_.granule_items);
     step_.group_segments =
         std::max<std::int64_t>(tuning.capacity() / own_.granule_items / granules, 1);
     step_.equal_groups = parts_of(most.segments, step_.group_segments);
     if (stride_ > 1) step_.column_threads = static_cast<int>(granules);
   } else {
-    auto* const totals = space_.totals.as<abi::LongTotals>();
-    step_.groups = space_.groups.as<unsigned long>();
-    step_.merging = {totals, space_.merging.as<abi::LongSegment>()};
-    step_.selecting.totals = totals + 1;
-    step_.group_count = &totals[2].counts;
-    step_.splits = space_.splits.as<abi::TileSplit>();
+    list_long_segments();
   }
   step_.transposed = !is_top_k(spec_) && stride_ > 1 && most.long_segments > 0 &&
                      step_.group_segments < std::min(stride_, fewest_columns);
   if (step_.transposed) step_.column_threads = 0;
   lend_arrays();
+}
+
+void SegmentedRun::list_long_segments() {
+  const SegmentBounds& most = space_.most;
+  auto* const counters = space_.counters.as<abi::SortCounters>();
+  step_.merging.totals = &counters->merging;
+  step_.merging.entries = space_.merging.as<abi::LongSegment>();
+  step_.selecting.totals = &counters->selecting;
+  step_.selecting.entries = space_.selecting.as<abi::LongSegment>();
+  step_.merges = &counters->merges;
+  step_.splits = space_.splits.as<abi::TileSplit>();
+  if (size_ == 0) {
+    step_.groups = space_.groups.as<unsigned long>();
+    step_.group_count = &counters->groups;
+  } else if (most.selects) {
+    const bool skewed = stride_ == 1 && size_ % tuning_.chunk_items != 0;
+    step_.selecting.tiles_each = static_cast<unsigned>(
+        parts_of(size_ + (skewed ? tuning_.chunk_items - 1 : 0), own_.select_items));
+  } else {
+    const std::int64_t tiles = parts_of(size_, most.tile_items);
+    step_.merging.tiles_each = static_cast<unsigned>(tiles);
+    step_.merging.items_each = is_top_k(spec_) ? tiles * std::min(most.k, most.tile_items) : size_;
+  }
 }
 
 /// Completes the pairs of buffers with the caller's arrays.
@@ -148,8 +188,12 @@ void SegmentedRun::lend_arrays() {
 }
 
 void SegmentedRun::plan() {
+  if (space_.most.selects && may_have_long_segments()) {
+    launcher_.use_tile_states(space_.zeroed);
+  } else if (step_.groups != nullptr) {
+    launcher_.zero(space_.counters);
+  }
   if (step_.groups == nullptr && step_.unset_indices == 0) return;
-  if (step_.groups != nullptr) launcher_.zero(space_.totals);
   launch("sort_plan",
          tuning_.kernel("sort_plan").tiles_for(std::max(step_.segments, step_.unset_indices / 8)));
 }
@@ -160,13 +204,13 @@ void SegmentedRun::sort() {
   // About as many groups as half-full tiles.
   const std::int64_t groups = std::min(
       most.segments, tuning_.tiles_for(2 * (most.count + most.segments * own_.granule_items)));
-  launch("sort_pieces", step_.groups == nullptr ? step_.equal_groups : groups + most.merge_tiles);
-  const std::int64_t tiles = parts_of(std::min(longest_, most.room), most.tile_items);
+  launch("sort_pieces", (step_.groups == nullptr ? step_.equal_groups : groups) +
+                            (may_have_long_segments() ? most.merge_tiles : 0));
+  const std::int64_t tiles = parts_of(std::min(longest_, most.sorted), most.tile_items);
   for (step_.run_tiles = 1; step_.run_tiles < tiles; step_.run_tiles *= 2) {
-    if (step_.splits != nullptr) {
-      launch("sort_splits", tuning_.kernel("sort_splits").tiles_for(2 * most.merge_tiles));
-    }
     launch("sort_merges", most.merge_tiles);
+    // On a GPU, that launch has made all passes.
+    if (own_.on_cpu == 0) break;
   }
   if (step_.transposed) transpose(step_.even, {});
 }

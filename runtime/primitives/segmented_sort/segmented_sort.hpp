@@ -12,17 +12,26 @@ inline constexpr std::array<TuningRow, 2> segment_table{{
     {Target::Family::hip, 9, 256, 56, 64},
 }};
 
-/// A radix select takes a histogram and a tile of scratch for each segment that could be long. If
-/// more than these could, they are likely to be short, and their tiles are sorted instead.
+/// A radix select takes a histogram for each segment that could be long. With tiles so small that
+/// those could dwarf the items, it serves only so many segments, and more have their tiles sorted.
+inline constexpr std::int64_t small_tile = 1024;
 inline constexpr std::int64_t most_selected = 4096;
+
+/// A GPU's streaming top-k cuts the items into at most so many spans, and one more for each long
+/// segment. Positions in a span are `int`s.
+inline constexpr std::int64_t most_spans = 1024;
+inline constexpr std::int64_t longest_span = 1 << 30;
+inline std::int64_t shortest_span(const Tuning& tuning) { return 4 * tuning.capacity(); }
 
 /// Whether the binary has a radix select.
 inline bool can_select(const Spec& spec) { return is_top_k(spec) && !compares(spec); }
 inline bool is_segmented(const Spec& spec) { return spec.primitive->segments != nullptr; }
+inline bool is_stream(const KernelShape& kernel) { return kernel.name == "top_stream"; }
 
 Tuning segment_tuning(const Spec& spec, const Target& target);
 
-/// The largest k for which a CPU's top-k has long tiles and no radix select; 0 for other binaries.
+/// The largest k for which a top-k streams the items past the best so far, and needs no radix
+/// select. It is 0 if the binary cannot.
 std::int64_t most_streamed(const Spec& spec, const Tuning& tuning);
 
 /// The most that the segments of an extent can come to. Segments that overlap are dropped on the
@@ -34,15 +43,18 @@ struct SegmentBounds {
   std::int64_t segments;
   /// How many items of a segment are wanted.
   std::int64_t k;
-  std::int64_t tile_items;
-  /// Those that do not fit a tile; whether they go through a radix select; and how many items of
-  /// each are then sorted.
-  std::int64_t long_segments;
+  /// Whether the long segments go through a GPU's streaming top-k, or else a radix select.
+  bool streams;
   bool selects;
-  std::int64_t room;
+  std::int64_t tile_items;
+  /// Those that do not fit a tile, and how many items of each are sorted.
+  std::int64_t long_segments;
+  std::int64_t sorted;
   /// The tiles of the long segments' sorts and selects.
-  std::int64_t merge_tiles;
+  std::int64_t merge_tiles = 0;
   std::int64_t select_tiles = 0;
+  /// The items of a working array.
+  std::int64_t items = 0;
 };
 
 /// The buffers that it leaves null are the caller's arrays, or are not needed.
@@ -55,8 +67,13 @@ struct SegmentWorkspace {
   ScratchArray groups;
   ScratchArray merging;
   ScratchArray splits;
-  /// The totals of the two lists, and the number of groups.
-  ScratchArray totals;
+  ScratchArray selecting;
+  ScratchArray least_codes;
+  /// Starts with the tile states of a radix select, and holds the next three.
+  ScratchArray zeroed;
+  ScratchArray selections;
+  ScratchArray histograms;
+  ScratchArray counters;
 };
 
 /// One run. The calls come in the order of their declarations.
@@ -66,6 +83,9 @@ class SegmentedRun {
 
   const SegmentWorkspace& space() const { return space_; }
   abi::SegmentSortStep& step() { return step_; }
+  /// Whether the host can tell where each segment lies, and the most items that one has.
+  bool has_equal_segments() const { return size_ > 0 || !is_segmented(spec_); }
+  std::int64_t longest() const { return longest_; }
   bool may_have_long_segments() const { return longest_ > space_.most.tile_items; }
 
   void plan();
@@ -75,6 +95,7 @@ class SegmentedRun {
   void launch(std::string_view kernel, std::int64_t tasks);
 
  private:
+  void list_long_segments();
   void lend_arrays();
   void transpose(abi::SortArrays source, abi::SortArrays target);
 

@@ -1,4 +1,5 @@
 // The tile shapes of the segmented sorts and of top-k.
+#include <algorithm>
 #include <bit>
 
 #include "runtime/primitives/segmented_sort/segmented_sort.hpp"
@@ -8,7 +9,8 @@ namespace {
 
 /// A thread of a select reads a run of up to 64 bytes from the inputs together.
 int select_run(const Spec& spec) {
-  if (spec.items_per_thread != 0) return std::min(requested_items(spec), 16);
+  if (spec.items_per_thread != 0)
+    return std::min({requested_items(spec), 16, 64 / static_cast<int>(spec.type.size())});
   std::size_t bytes = 0;
   for (const Variable& input : spec.inputs) bytes += input.type.size();
   return static_cast<int>(
@@ -30,13 +32,15 @@ Tuning gpu_segment_tuning(const Spec& spec, const Target& target) {
   const int planners = is_segmented(spec) ? std::min(4 * tuning.threads, 1024) : 64;
   tuning.kernels = {{"sort_pieces", tuning.threads, tuning.items},
                     {"sort_merges", tuning.threads, tuning.items},
-                    {"sort_splits", abi::split_threads, 1},
                     {"sort_plan", planners, 1}};
   if (!is_top_k(spec)) tuning.kernels.push_back({"sort_transpose", 256, 1});
   if (can_select(spec)) {
     tuning.chunk_items = select_run(spec);
-    tuning.kernels.insert(tuning.kernels.end(), {{"top_count", tuning.threads, tuning.chunk_items},
-                                                 {"top_pick", 256, 1},
+    // Teams of any power of two must divide a block, which has whole warps.
+    const auto streamers = static_cast<int>(
+        std::bit_floor(static_cast<unsigned>(std::clamp(tuning.threads, 64, 256))));
+    tuning.kernels.insert(tuning.kernels.end(), {{"top_stream", streamers, tuning.chunk_items},
+                                                 {"top_count", tuning.threads, tuning.chunk_items},
                                                  {"top_keep", tuning.threads, tuning.chunk_items}});
   }
   return tuning;
@@ -57,8 +61,14 @@ Tuning cpu_segment_tuning(const Spec& spec) {
 }  // namespace
 
 std::int64_t most_streamed(const Spec& spec, const Tuning& tuning) {
-  if (!is_top_k(spec) || tuning.get<abi::SegmentSortTuning>().on_cpu == 0) return 0;
-  return std::max<std::int64_t>((tuning.capacity() - abi::window_slack) / 2, 0);
+  if (!is_top_k(spec)) return 0;
+  if (tuning.get<abi::SegmentSortTuning>().on_cpu != 0)
+    return std::max<std::int64_t>((tuning.capacity() - abi::window_slack) / 2, 0);
+  if (std::ranges::none_of(tuning.kernels, is_stream)) return 0;
+  // Most of a buffer must be free after a sort, or sorts would be too frequent.
+  const int slots =
+      tuning.kernel("top_stream").threads * abi::candidates_per_thread(spec.type.size());
+  return std::min<std::int64_t>(slots / 4, tuning.capacity() / 2);
 }
 
 Tuning segment_tuning(const Spec& spec, const Target& target) {

@@ -13,6 +13,13 @@ constexpr int select_digits(unsigned long key_bytes) {
   return 1 << (key_bytes == 1 ? 8 : select_digit_bits);
 }
 
+/// Besides room for k, a radix select has room for one candidate in so many of a segment's items,
+/// in whole tiles. That is twice an even share of a digit, so one histogram is often enough.
+inline constexpr long items_per_spare_candidate = 1024;
+
+/// The slots that each thread adds to its team's buffer in a GPU's streaming top-k.
+constexpr int candidates_per_thread(unsigned long key_bytes) { return key_bytes > 4 ? 4 : 8; }
+
 /// A CPU's top-k holds twice the wanted items of a tile, and so many more.
 inline constexpr int window_slack = 16;
 
@@ -54,12 +61,31 @@ struct LongTotals {
   unsigned long items;
   /// The number of tiles in the high half, and that of segments in the low.
   unsigned long counts;
+  unsigned long most_tiles;
 };
 
 struct LongList {
   /// Zeroed. Null if no segment can be long.
   LongTotals* totals;
   LongSegment* entries;
+  /// If all segments are long and of one size, nothing is listed. Each then has so many tiles, and
+  /// so many items of the working arrays.
+  unsigned tiles_each;
+  long items_each;
+};
+
+/// The tasks of a launch of several phases that have been drawn, and those known to be done.
+struct PhaseCounts {
+  unsigned long drawn;
+  unsigned long done;
+};
+
+/// What the blocks of a run count.
+struct SortCounters {
+  LongTotals merging;
+  LongTotals selecting;
+  unsigned long groups;
+  PhaseCounts merges;
 };
 
 /// How much of the left run goes before a tile of a merge pass, and before its end.
@@ -92,9 +118,26 @@ struct TransposeShape {
   long count;
 };
 
+/// A launch of a GPU's streaming top-k.
+struct StreamShape {
+  /// The binary logarithms of a team's threads, and of the most items of a span. The latter is 0
+  /// in a run that does not stream.
+  int team_bits;
+  int span_bits;
+  /// The size of a team's buffer, which is a power of two. With 0, the results are extracted from
+  /// a single tile.
+  int slots;
+  /// How many spans each segment has, or 0 if the segments are those of the list `selecting`.
+  int parts;
+  /// Whether it reads the results of the spans, which are in `odd`.
+  bool joins;
+  /// Whether it leaves the segments that are longer than a tile to another launch.
+  bool skips_long;
+};
+
 struct SegmentSortStep {
   long segments;
-  /// A top-k's results per segment, and the most items that its select may hand to the sort.
+  /// A top-k's results per segment, and the same rounded up to whole tiles.
   long k;
   long room;
   int tile_items;
@@ -126,16 +169,21 @@ struct SegmentSortStep {
   long unset_indices;
 
   LongList merging;
-  /// How many tiles each sorted run has. A power of two.
+  /// On the CPU, where a launch makes one pass: how many tiles each sorted run has.
   long run_tiles;
+  /// On a GPU, where one launch makes all passes. The first pass zeroes the counts.
+  PhaseCounts* merges;
   TileSplit* splits;
 
   LongList selecting;
   Selection* selections;
-  /// Zeroed: a row of counts for each selection.
+  /// Zeroed: a row of counts for each selection, and after each row the tiles that it has counted.
   unsigned long* histograms;
+  /// On a GPU: the least code in each warp's part of each tile.
+  void* least_codes;
   /// The lowest bit of this pass's digit.
   int shift;
+  StreamShape stream;
 
   /// A transposition copies `source` to this.
   SortArrays target;

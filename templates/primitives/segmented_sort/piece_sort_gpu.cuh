@@ -215,6 +215,8 @@ class PieceSort {
 template <class Job>
 PJ_INLINE void sort_pieces(const Job& job) {
   PJ_SHARED typename PieceSort<Job>::Storage storage;
+  if (platform::block_index() == 0 && platform::thread_index() == 0 && job.step().merges != nullptr)
+    *job.step().merges = {};
   const i64 tasks = Pieces<Job>::tasks(job);
 #pragma unroll 1
   for (i64 task = platform::block_index(); task < tasks; task += platform::grid_size()) {

@@ -3,8 +3,8 @@
 // The threshold is the digits of the k-th key that are known so far, from the highest down. A tie
 // is a key that matches the threshold in those digits. Each pass makes a histogram of the ties'
 // next digit, from which `consider` extends the threshold. The search ends as soon as the ties and
-// the keys below them fit the tiles that k items need anyway. Those keys are then copied out in
-// order, and listed as a segment for the sort in `segment_work.cuh`.
+// the keys below them fit the tiles that k items need anyway, and a few spare ones. Those keys are
+// then copied out in order, and listed as a segment for the sort in `segment_work.cuh`.
 #pragma once
 
 #include <primjit/primitives/segmented_sort/segment_work.cuh>
@@ -21,7 +21,7 @@ class RadixSelect {
   static constexpr int digits = abi::select_digits(sizeof(Code));
 
   PJ_INLINE RadixSelect(const Job& job, u32 index)
-      : entry(LongSegments(job.step().selecting)[index]),
+      : entry(LongSegments(job, job.step().selecting)[index]),
         job_(job),
         index_(index),
         state_(job.step().selections[index]) {}
@@ -36,15 +36,16 @@ class RadixSelect {
   }
   PJ_INLINE i64 end_tile() const { return i64{entry.first_tile} + entry.tiles; }
 
+  PJ_INLINE bool begun() const { return state_.decided != 0; }
   PJ_INLINE bool ended() const { return state_.ties > 0; }
+  PJ_INLINE bool is_above(Code code) const { return known(code) > threshold(); }
   PJ_INLINE bool is_below(Code code) const { return known(code) < threshold(); }
   PJ_INLINE bool is_tie(Code code) const { return known(code) == threshold(); }
   PJ_INLINE u32 digit(Code code) const { return (code >> job_.step().shift) & (digits - 1); }
-  PJ_INLINE u64* histogram() const { return job_.step().histograms + u64{index_} * digits; }
+  PJ_INLINE u64* histogram() const { return job_.step().histograms + u64{index_} * (digits + 1); }
 
   /// Of the ties, `lower` have a lower digit than `digit` and `count` have this one. If the k-th
-  /// key is
-  /// among the latter, the digit is added to the threshold for the next launch.
+  /// key is among the latter, the digit is added to the threshold for the next launch.
   PJ_INLINE void consider(u32 digit, i64 lower, i64 count) const {
     const abi::SegmentSortStep& step = job_.step();
     const i64 k = lesser(step.k, entry.size);
@@ -53,12 +54,16 @@ class RadixSelect {
     abi::Selection next{.decided = ~u64{0} << step.shift,
                         .threshold = state_.threshold | u64{digit} << step.shift,
                         .below = below};
-    if (const bool fits = below + count <= step.room; fits || step.shift == step.begin_bit) {
+    constexpr i64 tile = Job::tuning.tile_items;
+    const i64 spare = entry.size / (abi::items_per_spare_candidate * tile) * tile;
+    const bool fits = below + count <= step.room + spare;
+    if (fits && below + count > step.room) PJ_REACHED("top-k: spare tiles");
+    if (fits || step.shift == step.begin_bit) {
       next.ties = fits ? count : k - below;
       const i64 kept = below + next.ties;
       // These are no more items than `selecting` has, so there is room.
-      next.base = LongSegments(step.merging)
-                      .add(entry.segment, entry.begin, kept, tiles_for(kept), job_.size())
+      next.base = LongSegments(job_, step.merging)
+                      .add(entry.segment, entry.begin, kept, tiles_for(kept))
                       ->base;
     }
     step.selections[index_] = next;
@@ -97,7 +102,7 @@ class RadixSelect {
 /// for those of each segment in this block's range, unless its search has ended.
 template <class Job, class Count>
 PJ_INLINE void for_open_ranges(const Job& job, u32 block, u32 blocks, Count count) {
-  const LongSegments list(job.step().selecting);
+  const LongSegments list(job, job.step().selecting);
   if (list.tiles() == 0) return;
   const i64 each = static_cast<u32>(list.tiles() - 1) / blocks + 1;
   i64 tile = block * each;

@@ -4,8 +4,8 @@
 //
 // A segment is short if it fits a tile. Adjacent short segments form a group, which one block sorts
 // in the first pass. A long segment gets a merge sort of its own: the first pass sorts its tiles,
-// and each later pass doubles the sorted runs. The host launches as many passes as the longest
-// possible segment needs, and a segment takes part only in those that it needs itself.
+// and each later pass doubles the sorted runs. A segment takes part only in the passes that
+// it needs itself.
 //
 // A top-k is the same sort, but it keeps only the first k items of every run.
 #pragma once
@@ -92,12 +92,15 @@ template <class Job>
 PJ_INLINE int list_if_long(const Job& job, i64 segment) {
   const auto [begin, size, stride] = primjit::segment_of(job, segment);
   if (size <= primjit::tile_items(job)) return static_cast<int>(size);
+  const int span_bits = Job::tuning.select_items > 0 ? job.step().stream.span_bits : 0;
   const bool selecting = primjit::selects(job);
-  const u64 tiles =
-      selecting ? divide_up<u64>(size + primjit::select_skew(job, begin), Job::tuning.select_items)
-                : divide_up<u64>(size, primjit::tile_items(job));
-  const LongSegments list(selecting ? job.step().selecting : job.step().merging);
-  if (auto* const entry = list.add(segment, begin, size, tiles, job.size())) {
+  u64 tiles = divide_up<u64>(size, primjit::tile_items(job));
+  if (span_bits != 0) tiles = ((size - 1) >> span_bits) + 1;
+  if (selecting)
+    tiles = divide_up<u64>(size + primjit::select_skew(job, begin), Job::tuning.select_items);
+  const LongSegments list(job,
+                          selecting || span_bits != 0 ? job.step().selecting : job.step().merging);
+  if (auto* const entry = list.add(segment, begin, size, tiles)) {
     entry->base = Job::tuning.top_k
                       ? entry->first_tile * primjit::wanted(job, primjit::tile_items(job))
                       : primjit::result_origin(job, segment, begin);
@@ -117,13 +120,13 @@ class Pieces {
   /// How many such tasks there are.
   PJ_INLINE static i64 tasks(const Job& job) {
     const abi::SegmentSortStep& step = job.step();
-    return LongSegments(step.merging).tiles() +
+    return LongSegments(job, step.merging).tiles() +
            (step.groups != nullptr ? static_cast<i64>(*step.group_count) : step.equal_groups);
   }
 
   PJ_INLINE Pieces(const Job& job, i64 task) : job_(job), source_(job.step().source) {
     const abi::SegmentSortStep& step = job.step();
-    const LongSegments list(step.merging);
+    const LongSegments list(job, step.merging);
     if (const i64 group = task - list.tiles(); group < 0) {
       const abi::LongSegment entry = list[list.find(task)];
       const i64 tile = task - entry.first_tile;
@@ -176,13 +179,12 @@ class Pieces {
   Piece tile_{};
 };
 
-/// One tile of one merge pass of a long segment.
+/// One tile of a long segment, in the merge pass whose sorted runs have `run_tiles` each.
 template <class Job>
 class SegmentMerge {
  public:
-  PJ_INLINE SegmentMerge(const Job& job, const abi::LongSegment& entry, i64 tile)
-      : job_(job), entry_(entry) {
-    const i64 run_tiles = job.step().run_tiles;
+  PJ_INLINE SegmentMerge(const Job& job, const abi::LongSegment& entry, i64 tile, i64 run_tiles)
+      : job_(job), entry_(entry), run_tiles_(static_cast<u32>(run_tiles)) {
     const i64 run = run_tiles * primjit::tile_items(job);
     tile -= entry.first_tile;
     pair_ = tile & -(2 * run_tiles);
@@ -199,8 +201,8 @@ class SegmentMerge {
 
   PJ_INLINE SegmentPass<Job> pass() const {
     const abi::SegmentSortStep& step = job_.step();
-    const int passes_left = primjit::merge_passes(entry_.tiles) -
-                            primjit::merge_passes(static_cast<u32>(step.run_tiles)) - 1;
+    const int passes_left =
+        primjit::merge_passes(entry_.tiles) - primjit::merge_passes(run_tiles_) - 1;
     const Destination<Job> destination(job_, entry_, pair_, passes_left);
     return {job_,
             entry_.segment,
@@ -239,6 +241,7 @@ class SegmentMerge {
  private:
   const Job& job_;
   abi::LongSegment entry_;
+  u32 run_tiles_;
   /// The first tile of the left run.
   i64 pair_;
   /// As if the two runs were adjacent, and where they really start.

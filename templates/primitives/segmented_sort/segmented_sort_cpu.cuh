@@ -152,9 +152,9 @@ PJ_INLINE void sort_pieces(const Job& job, platform::Block block) {
 /// Each later pass.
 template <class Job>
 PJ_INLINE void sort_merges(const Job& job, platform::Block block) {
-  const LongSegments list(job.step().merging);
+  const LongSegments list(job, job.step().merging);
   for (i64 tile = block.index; tile < list.tiles(); tile += block.grid) {
-    const SegmentMerge<Job> merge(job, list[list.find(tile)], tile);
+    const SegmentMerge<Job> merge(job, list[list.find(tile)], tile, job.step().run_tiles);
     if (merge.count == 0) continue;
     const SegmentPass<Job> pass = merge.pass();
     const auto [left, right, left_count] = merge.shares(merge.whole(pass).cut(tile));

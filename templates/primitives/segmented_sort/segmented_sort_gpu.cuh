@@ -1,7 +1,8 @@
 // Device-wide segmented sort and argsort. Read `segment_work.cuh` first, which defines the tasks.
-// Only the device knows how many tasks there are, so the blocks of each kernel stride over them.
+// Only the device knows how many tasks there are, so a block takes one after another.
 #pragma once
 
+#include <primjit/primitives/segmented_sort/phases_gpu.cuh>
 #include <primjit/primitives/segmented_sort/piece_sort_gpu.cuh>
 #include <primjit/primitives/segmented_sort/transpose_tile.cuh>
 #include <primjit/primitives/sort/merge_tile_gpu.cuh>
@@ -56,47 +57,60 @@ PJ_INLINE void sort_plan(const Job& job) {
   }
 }
 
-/// Fills in `splits`.
+/// Fills in the `splits` of the tiles from `first` on, as many as a `TileCutter` has.
 template <class Job>
-PJ_INLINE void sort_splits(const Job& job) {
-  const LongSegments list(job.step().merging);
-  const i64 stride = i64{platform::grid_size()} * TileCutter::tiles;
-#pragma unroll 1
-  for (i64 first = i64{platform::block_index()} * TileCutter::tiles; first < list.tiles();
-       first += stride) {
-    const TileCutter cutter(first, list.tiles());
-    const u32 entry = list.find(cutter.tile);
-    const SegmentMerge<Job> merge(job, list[entry], cutter.tile);
-    const auto [before, through] = cutter.cut(merge.whole(merge.pass()));
-    if (cutter.owns)
-      job.step().splits[cutter.tile] = {{before, through}, merge.count > 0 ? i64{entry} : -1};
-    platform::barrier();
-  }
+PJ_INLINE void split_tiles(const Job& job, u32 run_tiles, i64 first) {
+  const LongSegments list(job, job.step().merging);
+  const TileCutter<Job::threads> cutter(first, list.tiles());
+  const u32 entry = list.find(cutter.tile);
+  const SegmentMerge<Job> merge(job, list[entry], cutter.tile, run_tiles);
+  const auto [before, through] = cutter.cut(merge.whole(merge.pass()));
+  if (cutter.owns)
+    job.step().splits[cutter.tile] = {{before, through}, merge.count > 0 ? i64{entry} : -1};
 }
 
-/// Each later pass.
 template <class Job>
-PJ_INLINE void sort_merges(const Job& job) {
+PJ_INLINE void merge_tile(const Job& job, u32 run_tiles, u32 index) {
   using Tile = MergeTile<Job, SegmentPass<Job>>;
   PJ_SHARED typename Tile::Storage storage;
-  const LongSegments list(job.step().merging);
-  const i64 tiles = list.tiles();
+  const abi::TileSplit& split = job.step().splits[index];
+  if (split.entry < 0) return;
+  const SegmentMerge<Job> merge(job, LongSegments(job, job.step().merging)[split.entry], index,
+                                run_tiles);
+  const SegmentPass<Job> pass = merge.pass();
+  const auto shares = merge.shares({split.taken[0], split.taken[1]});
+  const auto source = [&](int position) {
+    return (position < shares.left_count ? shares.left : shares.right - shares.left_count) +
+           position;
+  };
+  Tile tile(storage, pass, merge.first, merge.count);
+  tile.load([&](int position) { return pass.keys()[source(position)]; });
+  tile.merge(shares.left_count);
+  tile.store(source);
+  platform::barrier();
+}
+
+/// All passes after the first, as many as the longest segment needs. Each has two phases.
+template <class Job>
+PJ_INLINE void sort_merges(const Job& job) {
+  constexpr u32 split_together = TileCutter<Job::threads>::tiles;
+  PJ_SHARED Phases::Storage storage;
+  const LongSegments list(job, job.step().merging);
+  const auto tiles = static_cast<u32>(list.tiles());
+  if (tiles == 0) return;
+  // Where there are many tiles, one ticket is for several.
+  const u32 together = lesser(tiles / platform::grid_size() / 8 + 1, 16U);
+  const Phases phases(storage, *job.step().merges);
 #pragma unroll 1
-  for (i64 index = platform::block_index(); index < tiles; index += platform::grid_size()) {
-    const abi::TileSplit& split = job.step().splits[index];
-    if (split.entry < 0) continue;
-    const SegmentMerge<Job> merge(job, list[split.entry], index);
-    const SegmentPass<Job> pass = merge.pass();
-    const auto shares = merge.shares({split.taken[0], split.taken[1]});
-    const auto source = [&](int position) {
-      return (position < shares.left_count ? shares.left : shares.right - shares.left_count) +
-             position;
-    };
-    Tile tile(storage, pass, merge.first, merge.count);
-    tile.load([&](int position) { return pass.keys()[source(position)]; });
-    tile.merge(shares.left_count);
-    tile.store(source);
-    platform::barrier();
+  for (int pass = 0; pass < primjit::merge_passes(list.most_tiles()); ++pass) {
+    phases.run((tiles - 1) / split_together + 1,
+               [&](u32 task) { gpu::split_tiles(job, 1U << pass, task * split_together); });
+    phases.run((tiles - 1) / together + 1, [&](u32 task) {
+      const u32 first = task * together;
+#pragma unroll 1
+      for (u32 tile = first; tile < first + lesser(together, tiles - first); ++tile)
+        gpu::merge_tile(job, 1U << pass, tile);
+    });
   }
 }
 

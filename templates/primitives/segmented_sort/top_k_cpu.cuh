@@ -63,7 +63,7 @@ PJ_INLINE void top_count(const Job& job, platform::Block block) {
 /// Finds the digit of each segment's k-th key, and clears the histogram for the next pass.
 template <class Job>
 PJ_INLINE void top_pick(const Job& job, platform::Block block) {
-  const i64 entries = LongSegments(job.step().selecting).size();
+  const i64 entries = LongSegments(job, job.step().selecting).size();
   for (i64 index = block.index; index < entries; index += block.grid) {
     const RadixSelect<Job> select(job, index);
     if (select.ended()) continue;
@@ -81,7 +81,7 @@ PJ_INLINE void top_pick(const Job& job, platform::Block block) {
 template <class Job>
 PJ_INLINE void top_keep(const Job& job, platform::Block) {
   static_assert(Job::tuning.select_items <= 65536);
-  const LongSegments list(job.step().selecting);
+  const LongSegments list(job, job.step().selecting);
   for (;;) {
     ChainedScan<Counts<2>> chain(job);
     const i64 tile = chain.ticket;

@@ -12,9 +12,10 @@ template <class Job>
 PJ_INLINE void merge_split(const Job& job) {
   constexpr i64 tile_items = Job::tuning.tile_items;
   const MergePass<Job> pass(job);
-  const i64 first = (job.step().first_block + platform::block_index()) * TileCutter::tiles;
+  const i64 first =
+      (job.step().first_block + platform::block_index()) * TileCutter<Job::threads>::tiles;
   if (first * tile_items >= pass.size()) return;
-  const TileCutter cutter(first, divide_up<i64>(pass.size(), tile_items));
+  const TileCutter<Job::threads> cutter(first, divide_up<i64>(pass.size(), tile_items));
   const TileCut cut = cutter.cut(pass.merge(tile_items));
   if (cutter.owns && cutter.tile > 0) job.step().splits[cutter.tile - 1] = cut.before;
 }

@@ -43,9 +43,10 @@ PJ_INLINE void sort_tiles(const Job& job) {
 template <class Job>
 PJ_INLINE void sort_split(const Job& job) {
   constexpr i64 tile_items = Job::tuning.tile_items;
-  const i64 first = (job.step().first_tile + platform::block_index()) * TileCutter::tiles;
+  const i64 first =
+      (job.step().first_tile + platform::block_index()) * TileCutter<Job::threads>::tiles;
   if (first * tile_items >= job.size()) return;
-  const TileCutter cutter(first, divide_up<i64>(job.size(), tile_items));
+  const TileCutter<Job::threads> cutter(first, divide_up<i64>(job.size(), tile_items));
   const TileCut cut = cutter.cut(SortPass<Job>(job).merge_of(cutter.tile, tile_items));
   if (cutter.owns) job.step().splits[cutter.tile] = cut.before;
 }

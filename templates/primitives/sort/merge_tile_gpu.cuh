@@ -10,32 +10,40 @@
 
 namespace primjit::gpu {
 
-/// A block cuts 64 adjacent tiles. Each thread makes one search, so that the searches overlap in
-/// time: the first 64 for those tiles, and the others for the `middle_tile` of each level.
+/// A block cuts adjacent tiles. Each thread makes one search, so that the searches overlap in time:
+/// the first threads for those tiles, and the others for the `middle_tile` of each level. In a
+/// block that is too small for that, each thread cuts a tile on its own.
+template <int Threads>
 class TileCutter {
-  static constexpr int levels = 6;
+  static constexpr bool shares = Threads >= 128;
+  static constexpr int levels = Threads >= 192 ? 7 : 6;
 
  public:
-  static constexpr int tiles = 1 << levels;
-  static_assert(2 * tiles == abi::split_threads);
+  static constexpr int tiles = shares ? 1 << levels : Threads;
 
   /// For the tiles from `first` on, of `all`, which is more than `first`.
   PJ_INLINE TileCutter(i64 first, i64 all) {
     const int t = platform::thread_index();
-    tile = lesser<u64>(t < tiles ? first + t : primjit::middle_tile(first, t - tiles), all - 1);
+    tile = lesser<u64>(t < tiles ? first + t : primjit::middle_tile(first, lesser(t - tiles, 63)),
+                       all - 1);
     owns = t < tiles && first + t < all;
   }
 
   /// All threads call it, each with the merge that its `tile` is a part of.
   template <class Merge>
   PJ_INLINE TileCut cut(const Merge& merge) const {
-    PJ_SHARED i64 found[2 * tiles];
-    found[platform::thread_index()] = merge.search(tile);
-    platform::barrier();
-    if (!owns) return {};
-    return merge.cut(tile, [&](i64 middle, int level) {
-      return found[level < levels ? middle & (tiles - 1) : tiles + level];
-    });
+    if constexpr (shares) {
+      PJ_SHARED i64 found[tiles + 64];
+      if (platform::thread_index() < tiles + 64)
+        found[platform::thread_index()] = merge.search(tile);
+      platform::barrier();
+      if (!owns) return {};
+      return merge.cut(tile, [&](i64 middle, int level) {
+        return found[level < levels ? middle & (tiles - 1) : tiles + level];
+      });
+    } else {
+      return merge.cut(tile);
+    }
   }
 
   i64 tile;

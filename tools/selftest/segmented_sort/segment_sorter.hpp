@@ -1,6 +1,7 @@
 // Compares the segmented sorts and top-k with a `std::stable_sort` of each segment.
 #pragma once
 
+#include "runtime/backends/sim/simulator.hpp"
 #include "tools/selftest/segment_layouts.hpp"
 #include "tools/selftest/sort/sort_keys.hpp"
 
@@ -126,6 +127,16 @@ class SegmentSorter {
     compare(out, want_out.data(), "out");
     compare(payload_out, want_payload.data(), "values_out");
     if (trial.extras) compare(index, want_index.data(), "index");
+  }
+
+  /// As `check`. A simulator must also pass this `PJ_REACHED`.
+  template <class Layout>
+  void check_path(const char* path, const Layout& layout, const SegmentTrial& trial = {}) {
+    const std::uint64_t before = detail::sim::times_reached(path);
+    check(layout, trial);
+    expect(context_.device.target().family() != Target::Family::sim ||
+               detail::sim::times_reached(path) > before,
+           fmt::format("reaches '{}'", path));
   }
 
   /// Offsets that make segments of several tiles overlap, and some that are no indices at all.

@@ -15,6 +15,7 @@ void float_segments(Context& context) {
   sorter.check(axis_layout(1, tile + 3, 3), {.in_place = true});
   sorter.check(axis_layout(1, tile / 6, 35));
   sorter.check(axis_layout(2, tile + 1, 2), {.extras = false});
+  sorter.check(axis_layout(3, 2 * tile + 5, 1), {.in_place = true});
 }
 
 void integer_segments(Context& context) {
@@ -35,6 +36,8 @@ void integer_segments(Context& context) {
   cut.count = 7 * sorter.tile();
   sorter.check(cut, {.spare = mixed.count - cut.count});
   sorter.survive_offsets();
+  // So many tiles that a block takes several with one ticket.
+  sorter.check(axis_layout(230, 2 * sorter.tile() + 1, 1));
 }
 
 void fused_positions(Context& context) {

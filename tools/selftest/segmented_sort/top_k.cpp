@@ -27,6 +27,11 @@ void greatest_floats(Context& context) {
   const TopK request{.type = f32, .descending = true, .value_type = u32};
   SegmentSorter sorter(context, request);
   check_k_and_count(sorter);
+  // Several spans. The last has fewer than k items, or only one is left by a count on the device.
+  for (const Data data : {Data::random, Data::reversed, Data::constant, Data::finite})
+    sorter.check_path("top-k: join", std::size_t{32768 + 30}, {.k = 100, .data = data});
+  sorter.check(5000, {.k = 256, .data = Data::finite, .spare = 30'000});
+  sorter.check_path("top-k: part skipped", std::size_t{40'000}, {.k = 600, .data = Data::sorted});
   // With a small k, the CPU's tiles are far longer than those of the binary.
   if (context.device.target().family() == Target::Family::cpu) sorter.check(1'100'000, {.k = 99});
 
@@ -64,6 +69,8 @@ void least_integers(Context& context) {
     sorter.check(count, {.k = sorter.tile() + 50, .bits = bits});
   }
   sorter.check(count, {.k = count / 3, .data = Data::skewed});
+  sorter.check_path("top-k: join", count, {.k = 40, .bits = std::pair{3, 6}});
+  sorter.check_path("top-k: spare tiles", std::size_t{110'000}, {.k = 2 * sorter.tile()});
 }
 
 void compared_keys(Context& context) {
@@ -92,6 +99,7 @@ void check_segment_tops(Context& context, SegmentSorter& sorter) {
   for (const std::size_t k : {std::size_t{0}, tile, 2 * tile + 5}) sorter.check(mixed, {.k = k});
   for (const Data data : other_data) sorter.check(mixed, {.k = tile / 2 + 1, .data = data});
   sorter.check(axis_layout(2, 3 * tile, 2), {.k = tile + 1});
+  for (const Data data : other_data) sorter.check(mixed, {.k = 9, .data = data});
   sorter.survive_offsets(3);
   sorter.survive_offsets(2 * tile);
 }
@@ -109,10 +117,47 @@ void rows_of_halves(Context& context) {
   check_segment_tops(context, sorter);
 }
 
-/// On a GPU, too many for a radix select.
+/// A stream compares floats with the bound as they are, and not by their codes.
+void least_doubles(Context& context) {
+  SegmentSorter sorter(context, SegmentedTopK{.type = f64, .block_size = 64});
+  for (const Data data : {Data::random, Data::finite, Data::tiny})
+    sorter.check_path("top-k: full buffer", axis_layout(2, 1501, 1), {.k = 60, .data = data});
+  // The bound is a zero, an infinity or a NaN.
+  for (int round = 0; round < 20; ++round)
+    sorter.check(axis_layout(1, 900, 1), {.k = 20, .data = round < 9 ? Data::tiny : Data::skewed});
+  // With offsets, short segments are streamed too if they have enough items on average.
+  sorter.check_path("top-k: full buffer", ragged_layout("each size", 200, std::identity()),
+                    {.k = 3, .data = Data::finite});
+  sorter.check(long_and_short(sorter.tile()), {.k = 2, .data = Data::finite});
+  // A select's tiles start before rows that are not aligned.
+  sorter.check(axis_layout(5, 2 * sorter.tile() - 1, 1), {.k = 100, .data = Data::finite});
+  sorter.check(axis_layout(9, 1023, 1), {.k = 100});
+}
+
+/// The width of a GPU's teams follows from the rows' number and size, and from k.
+void equal_rows(Context& context) {
+  SegmentSorter sorter(context, SegmentedTopK{.type = bf16, .descending = true});
+  for (const std::size_t size : {1U, 32U, 40U, 131U, 512U}) {
+    for (const std::size_t k : {1U, 16U})
+      sorter.check_path("top-k: extraction", axis_layout(4000 / size + 2, size, 1), {.k = k});
+  }
+  sorter.check_path("top-k: extraction", axis_layout(2, 70, 19), {.k = 5, .data = Data::skewed});
+  sorter.check(axis_layout(9, 100, 1), {.k = 17});
+  for (const Data data : other_data)
+    sorter.check_path("top-k: full buffer", axis_layout(3, 1001, 1), {.k = 9, .data = data});
+  for (const Data data : {Data::finite, Data::tiny})
+    sorter.check_path("top-k: full buffer", axis_layout(2, 2003, 1), {.k = 60, .data = data});
+  sorter.check_path("top-k: full buffer", axis_layout(1, 700, 11), {.k = 3, .extras = false});
+  sorter.check_path("top-k: join", axis_layout(2, 17'001, 1), {.k = 512});
+}
+
+/// So many that teams are narrower than a warp. The largest k takes a radix select, unless the rows
+/// are too many for tiles this small.
 void many_long_rows(Context& context) {
   SegmentSorter sorter(context, SegmentedTopK{.type = i32, .block_size = 2, .items_per_thread = 3});
-  for (const std::size_t k : {2U, 7U}) sorter.check(axis_layout(4100, 8, 1), {.k = k});
+  sorter.check_path("top-k: join", axis_layout(2, 5000, 2), {.k = 3});
+  sorter.check_path("top-k: full buffer", axis_layout(1300, 100, 1), {.k = 3});
+  for (const std::size_t rows : {300U, 4100U}) sorter.check(axis_layout(rows, 8, 1), {.k = 7});
 }
 
 void compared_tops(Context& context) {
@@ -135,7 +180,9 @@ void add_top_k(Cases& cases) {
                              {"top_k: u64 keys and bit ranges", sorts::least_integers},
                              {"top_k: structs by a comparator", sorts::compared_keys},
                              {"segmented_top_k: f16 pairs", sorts::rows_of_halves},
-                             {"segmented_top_k: thousands of long rows", sorts::many_long_rows},
+                             {"segmented_top_k: the least f64", sorts::least_doubles},
+                             {"segmented_top_k: equal rows of bf16", sorts::equal_rows},
+                             {"segmented_top_k: many long rows", sorts::many_long_rows},
                              {"segmented_top_k: by a comparator", sorts::compared_tops}});
 }
 

@@ -12,7 +12,9 @@
 
 namespace primjit::conformance::sorts {
 
-enum class Data { random, sorted, reversed, constant, skewed };
+/// As floats, `finite` keys are below 2 in size, and `tiny` ones are zeros and the next few
+/// numbers.
+enum class Data { random, sorted, reversed, constant, skewed, finite, tiny };
 
 /// `begin_bit` and `end_bit`, for unsigned keys.
 using BitRange = std::optional<std::pair<int, int>>;
@@ -59,6 +61,14 @@ struct Keys {
   /// Any bits at all, so floats include NaNs of both signs.
   std::string make(Random& random, std::size_t count, Data data) const {
     std::string keys = noise(random, count * type.size());
+    if (data == Data::finite || data == Data::tiny) {
+      for (std::size_t at = 0; at < keys.size(); ++at) {
+        const int sign = (at + 1) % type.size() == 0 ? 0x80 : 0;
+        const int tiny = sign | (at % type.size() == 0 ? 3 : 0);
+        keys[at] = static_cast<char>(keys[at] & (data == Data::tiny ? tiny : ~(sign >> 1)));
+      }
+      return keys;
+    }
     if (detail::is_float(type)) {
       const std::array<long double, 6> special{0.0L, -0.0L, INFINITY, -INFINITY, NAN, -NAN};
       for (std::size_t at = 0; at < keys.size(); at += 5 * type.size()) {
