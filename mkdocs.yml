@@ -46,6 +46,7 @@ nav:
   - Interfaces:
       - C++ API: api.md
       - Python: python.md
+      - Operators in Python: python-operators.md
       - Embedding and the C API: embedding.md
       - Command line: cli.md
       - Header reference: reference/index.html

@@ -28,6 +28,7 @@ std::string_view header_for(std::string_view token, bool called) {
     if (name == token) return {};
   }
   if (token.starts_with("atomic")) return "atomics";
+  if (token == "__trap") return "trap";
   const bool math = called || token == "std" || token == "NAN" || token == "INFINITY" ||
                     token.starts_with("M_") || token.starts_with("HUGE_VAL");
   return math ? "cmath" : "";

@@ -4,6 +4,7 @@
 #include <primjit/lang/atomics.cuh>
 #include <primjit/lang/intrinsics.cuh>
 #include <primjit/lang/lanes.cuh>
+#include <primjit/lang/trap.cuh>
 #include <primjit/lang/vectors.cuh>
 
 #ifdef PJ_SIM
@@ -68,7 +69,6 @@ PJ_INLINE void __threadfence_system() {
 
 // CUDA promises only that the pause is at most twice as long as asked for.
 PJ_INLINE void __nanosleep(unsigned) { primjit::platform::back_off<64>(); }
-PJ_INLINE void __trap() { primjit::platform::trap(); }
 
 extern "C" __device__ int printf(const char* format, ...);
 

@@ -5,7 +5,7 @@
 // inserts the calls of the `pj_on_` functions.
 #pragma once
 
-#include <primjit/platform/division_abi.cuh>
+#include <primjit/platform/fault_abi.cuh>
 #include <primjit/platform/host.cuh>
 #include <primjit/platform/sim_abi.cuh>
 
@@ -36,11 +36,11 @@ PJ_HOOK void pj_on_atomic(u32 site, const void* address, u64 value, bool writes)
   pj_sim->simulator->after_atomic(address, value, writes);
 }
 
-PJ_HOOK void pj_on_division(u32 site, primjit::abi::DivisionFault fault) {
+PJ_HOOK void pj_on_fault(u32 site, primjit::abi::Fault fault) {
   using primjit::abi::SimTrap;
-  const bool by_zero = fault == primjit::abi::DivisionFault::by_zero;
+  constexpr SimTrap reasons[] = {SimTrap::division, SimTrap::division_overflow, SimTrap::trap};
   pj_sim->site = site;
-  pj_sim->simulator->trap(by_zero ? SimTrap::division : SimTrap::division_overflow, "");
+  pj_sim->simulator->trap(reasons[static_cast<unsigned>(fault)], "");
 }
 
 #ifdef PJ_CHECK

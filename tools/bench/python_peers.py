@@ -50,6 +50,7 @@ def measure_calls() -> None:
         "plan.run(x, out=out)": lambda: plan.run(x, out=out),
         "plan(x)": lambda: plan(x),
         "primjit.reduce(x)": lambda: primjit.reduce(x),
+        "primjit.reduce(x, lambda a, b: a + b)": lambda: primjit.reduce(x, lambda a, b: a + b),
     }
     for name, call in calls.items():
         ours, theirs = median_seconds([call, lambda: np.sum(x)], 11, 10_000)

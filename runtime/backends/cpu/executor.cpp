@@ -94,8 +94,8 @@ class CpuKernel final : public LoadedKernel {
       : module_(std::move(module)),
         function_(reinterpret_cast<NativeFunction*>(
             module_->symbol(artifact.compiled.kernels[index].name))) {
-    if (void* const handler = module_->find(abi::division_handler_symbol))
-      *static_cast<abi::DivisionHandler**>(handler) = stop_at_division;
+    if (void* const handler = module_->find(abi::fault_handler_symbol))
+      *static_cast<abi::FaultHandler**>(handler) = stop_at_fault;
   }
 
   // Not the number of cores, on which results must not depend; enough to keep any machine busy.

@@ -111,14 +111,15 @@ class PausableWork final : public PauseHandler {
     if (sigsetjmp(way_out_, 0) == 0) pj_call_on_stack(this, stack_.top(), start);
     if (interrupted_) throw Interrupted();
     if (fault_) {
+      constexpr std::array causes{"integer division by zero",
+                                  "integer division overflows: the lowest value is divided by -1",
+                                  "a thread calls trap"};
       fail(ErrorCode::device_failed, "the kernel stopped: {}",
-           fault_ == abi::DivisionFault::by_zero
-               ? "integer division by zero"
-               : "integer division overflows: the lowest value is divided by -1");
+           causes[static_cast<std::size_t>(*fault_)]);
     }
   }
 
-  static void stop(abi::DivisionFault fault) {
+  static void stop(abi::Fault fault) {
     auto& self = static_cast<PausableWork&>(*current());
     self.fault_ = fault;
     self.pause();
@@ -151,7 +152,7 @@ class PausableWork final : public PauseHandler {
   void* callers_top_ = nullptr;
   sigjmp_buf way_out_;
   bool interrupted_ = false;
-  std::optional<abi::DivisionFault> fault_;
+  std::optional<abi::Fault> fault_;
 };
 
 }  // namespace
@@ -160,6 +161,6 @@ void run_on_kernel_stack(void (*work)(void*), void* data, const std::atomic<bool
   PausableWork(work, data, abandoned).run();
 }
 
-void stop_at_division(abi::DivisionFault fault) { PausableWork::stop(fault); }
+void stop_at_fault(abi::Fault fault) { PausableWork::stop(fault); }
 
 }  // namespace primjit::detail

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include <primjit/platform/division_abi.cuh>
+#include <primjit/platform/fault_abi.cuh>
 
 namespace primjit::detail {
 
@@ -13,8 +13,8 @@ namespace primjit::detail {
 /// must own nothing. It must not throw.
 void run_on_kernel_stack(void (*work)(void*), void* data, const std::atomic<bool>& abandoned);
 
-/// What a kernel on such a stack calls in place of a division that would trap. The kernel is never
+/// What a kernel on such a stack calls in place of a trap or a bad division. The kernel is never
 /// resumed, and `run_on_kernel_stack` throws `device_failed`.
-void stop_at_division(abi::DivisionFault fault);
+void stop_at_fault(abi::Fault fault);
 
 }  // namespace primjit::detail

@@ -33,7 +33,8 @@ endif()
 
 # With `python` in the build folder on PYTHONPATH, the package is used in place.
 set(package "${PROJECT_BINARY_DIR}/python/primjit")
-file(GLOB modules CONFIGURE_DEPENDS primjit/*.py primjit/*.pyi primjit/py.typed)
+file(GLOB modules CONFIGURE_DEPENDS primjit/*.py primjit/*.pyi primjit/py.typed
+  primjit/_translate)
 file(REMOVE_RECURSE "${package}")
 file(MAKE_DIRECTORY "${package}")
 foreach(original IN LISTS modules ITEMS "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/_core${NB_SUFFIX}")

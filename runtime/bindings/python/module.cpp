@@ -131,6 +131,15 @@ void define_type(nb::module_& module) {
             }
             return fields;
           })
+      .def_prop_ro("_members",
+                   [](Type type) {
+                     const std::vector<std::string> names = detail::member_names(type);
+                     nb::list members;
+                     for (std::size_t k = 0; k < names.size(); ++k) {
+                       if (!detail::is_padding(type.fields()[k])) members.append(names[k]);
+                     }
+                     return members;
+                   })
       .def(
           "__eq__", [](Type a, Type b) { return a == b; }, nb::is_operator())
       .def("__hash__", [](Type type) { return nb::hash(to_str(type.json())); })

@@ -130,8 +130,11 @@ class FunctionCall final : private detail::OperandTypes {
     }
   }
 
+  /// Returns the request. It can be called once.
+  std::string complete() { return complete_request(std::move(draft_), *this); }
+
   nb::object run() {
-    Request request = Request::from_json(complete_request(std::move(draft_), *this));
+    Request request = Request::from_json(complete());
     const Loaded loaded(request, device());
     return Invocation(loaded, operands_, keyword("axis")).call();
   }
@@ -297,12 +300,79 @@ nb::dict registry() {
   return all;
 }
 
+/// Whether a call has a Python function in place of C++, or a tuple for its input.
+bool needs_translation(const nb::dict& keywords) {
+  for (const auto [key, value] : keywords) {
+    if (PyDict_Check(value.ptr())) {
+      if (text_of(key) == "options" && needs_translation(nb::borrow<nb::dict>(value))) return true;
+    } else if (PyTuple_Check(value.ptr())) {
+      if (text_of(key) == "in_") return true;
+    } else if (PyCallable_Check(value.ptr()) != 0) {
+      const auto* const field =
+          std::ranges::find(detail::field_table, text_of(key), &FieldInfo::name);
+      if (field != detail::field_table.end() && field->kind == FieldInfo::Kind::code) return true;
+    }
+  }
+  return false;
+}
+
+/// The types of a request, for the translation of Python's functions.
+nb::dict describe(std::string_view request) {
+  const detail::AnySpec parsed = detail::parse_request(request, detail::primitives);
+  if (parsed->kind.is_kernel()) bad_request("a kernel is written in C++, and not in Python");
+  const detail::Spec& spec = parsed.primitive();
+  const auto by_name = [](const std::vector<Variable>& variables) {
+    nb::dict types;
+    for (const auto& [name, type] : variables) types[to_str(name)] = type;
+    return types;
+  };
+  const detail::Primitive& primitive = *spec.primitive;
+  const detail::ArgumentInfo* const results = primitive.argument(detail::Role::outputs);
+  const bool has_keys = Signature::of(primitive.name).field("key_type") != nullptr;
+  nb::dict all;
+  all["type"] = spec.half_type != Type{} ? spec.half_type : spec.type;
+  all["key_type"] = has_keys ? nb::cast(spec.type_of("key_type")) : nb::none();
+  all["inputs"] = by_name(spec.inputs);
+  all["outputs"] = by_name(spec.outputs);
+  all["params"] = by_name(spec.params);
+  all["is_fold"] = primitive.folds && primitive.associative;
+  all["stores_items"] = results != nullptr && results->type == detail::item_type;
+  return all;
+}
+
+/// What is no array is as NumPy reads it.
+Array array_of(nb::handle value, std::string_view name) {
+  std::optional<Array> array = Array::from(value, name);
+  return array ? std::move(*array) : host_array(value, name, {});
+}
+
+nb::object run(std::string_view primitive, const nb::dict& keywords) {
+  return FunctionCall(primitive, keywords).run();
+}
+
 }  // namespace
 
 void define_functions(nb::module_& module) {
   // Its `keywords` hold fields and arguments alike, and more of both under `options`.
   module.def("call", [](std::string_view primitive, const nb::dict& keywords) {
-    return FunctionCall(primitive, keywords).run();
+    if (!needs_translation(keywords)) return run(primitive, keywords);
+    // An import lets other threads run, so it must not be a static's initialiser.
+    static nb::handle translated_call;
+    if (!translated_call) translated_call = helper("primjit._translate", "call").release();
+    return translated_call(primitive, keywords);
+  });
+  module.def("run", run);
+  module.def("complete", [](std::string_view primitive, const nb::dict& keywords) {
+    return FunctionCall(primitive, keywords).complete();
+  });
+  module.def("describe", describe);
+  module.def("item_type",
+             [](nb::handle value, std::string_view name) { return array_of(value, name).type; });
+  module.def("shape", [](nb::handle value, std::string_view name) {
+    const Array array = array_of(value, name);
+    nb::list sizes;
+    for (const std::int64_t size : array.shape) sizes.append(size);
+    return sizes;
   });
   module.def("request", declared_request);
   module.def("registry", registry);

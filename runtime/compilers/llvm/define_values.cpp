@@ -14,7 +14,7 @@
 
 #include <cmath>
 
-#include <primjit/platform/division_abi.cuh>
+#include <primjit/platform/fault_abi.cuh>
 #include "runtime/compilers/llvm/passes.hpp"
 
 namespace primjit::detail {
@@ -64,10 +64,10 @@ void expand_saturation(llvm::IntrinsicInst& conversion) {
 }
 
 /// Puts a test ahead of each integer division. If it fails, code on fibers calls the simulator
-/// through `pj_on_division`, and native code calls the host through `pj_division_handler`.
-class DivisionGuard {
+/// through `pj_on_fault`, and native code calls the host through `pj_fault_handler`.
+class FaultGuard {
  public:
-  explicit DivisionGuard(llvm::Module& module) : module_(module) {}
+  explicit FaultGuard(llvm::Module& module) : module_(module) {}
 
   /// The CPU's algorithms divide only by what the host has checked, and stay as they are. So do
   /// the simulator's hooks.
@@ -81,7 +81,7 @@ class DivisionGuard {
     llvm::IRBuilder<> at(&division);
     llvm::Value* const dividend = division.getOperand(0);
     llvm::Value* const divisor = division.getOperand(1);
-    stop_if(at.CreateIsNull(divisor), division, abi::DivisionFault::by_zero);
+    stop_if(at.CreateIsNull(divisor), division, abi::Fault::division_by_zero);
     if (division.getOpcode() != llvm::Instruction::SDiv &&
         division.getOpcode() != llvm::Instruction::SRem) {
       return;
@@ -94,7 +94,12 @@ class DivisionGuard {
     llvm::Value* const lowest =
         llvm::ConstantInt::get(type, llvm::APInt::getSignedMinValue(type->getScalarSizeInBits()));
     stop_if(at.CreateAnd(by_minus_one, at.CreateICmpEQ(dividend, lowest)), division,
-            abi::DivisionFault::overflow);
+            abi::Fault::division_overflow);
+  }
+
+  /// A trap always stops the run.
+  void guard_trap(llvm::Instruction& trap) {
+    stop_if(llvm::ConstantInt::getTrue(module_.getContext()), trap, abi::Fault::trap);
   }
 
   /// Clang folds `1 / 0` before any pass sees it, and all that is left is this call to the
@@ -102,7 +107,7 @@ class DivisionGuard {
   void replace_report(llvm::CallInst& report) {
     if (llvm::isa<llvm::Constant>(report.getArgOperand(1)) && covers(*report.getFunction())) {
       stop_if(llvm::ConstantInt::getTrue(module_.getContext()), report,
-              abi::DivisionFault::by_zero);
+              abi::Fault::division_by_zero);
     }
     report.eraseFromParent();
   }
@@ -113,7 +118,7 @@ class DivisionGuard {
     return constant != nullptr && constant->isNullValue();
   }
 
-  void stop_if(llvm::Value* condition, llvm::Instruction& before, abi::DivisionFault fault) {
+  void stop_if(llvm::Value* condition, llvm::Instruction& before, abi::Fault fault) {
     if (is_never(condition)) return;
     llvm::IRBuilder<> at(&before);
     if (condition->getType()->isVectorTy()) condition = at.CreateOrReduce(condition);
@@ -128,7 +133,7 @@ class DivisionGuard {
     }
     const auto code = static_cast<unsigned>(fault);
     if (hook_ == nullptr) {
-      call_host(at, abi::division_handler_symbol, code);
+      call_host(at, abi::fault_handler_symbol, code);
     } else {
       llvm::Value* const site =
           at.CreateCall(module_.getOrInsertFunction("pj_site", at.getInt32Ty()));
@@ -137,7 +142,7 @@ class DivisionGuard {
   }
 
   llvm::Module& module_;
-  llvm::Function* hook_ = module_.getFunction("pj_on_division");
+  llvm::Function* hook_ = module_.getFunction("pj_on_fault");
 };
 
 }  // namespace
@@ -149,16 +154,20 @@ void define_values(llvm::Module& module) {
   }
   const bool x86 = llvm::Triple(module.getTargetTriple()).isX86();
   const llvm::Function* const report = module.getFunction("__ubsan_handle_divrem_overflow");
-  DivisionGuard divisions(module);
+  FaultGuard faults(module);
   for (llvm::Instruction* const instruction : all) {
     if (auto* const load = llvm::dyn_cast<llvm::LoadInst>(instruction)) {
       accept_any_true_byte(*load);
     } else if (auto* const intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(instruction)) {
-      if (x86) expand_saturation(*intrinsic);
+      if (intrinsic->getIntrinsicID() == llvm::Intrinsic::trap) {
+        faults.guard_trap(*intrinsic);
+      } else if (x86) {
+        expand_saturation(*intrinsic);
+      }
     } else if (auto* const call = llvm::dyn_cast<llvm::CallInst>(instruction)) {
-      if (call->getCalledOperand() == report) divisions.replace_report(*call);
-    } else if (instruction->isIntDivRem() && divisions.covers(*instruction->getFunction())) {
-      divisions.guard(*instruction);
+      if (call->getCalledOperand() == report) faults.replace_report(*call);
+    } else if (instruction->isIntDivRem() && faults.covers(*instruction->getFunction())) {
+      faults.guard(*instruction);
     }
   }
 }

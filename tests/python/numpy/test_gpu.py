@@ -142,3 +142,21 @@ print(sums.tolist() == [3, items.sum() - 3])
         "offsets[2] is 60000, but must be from 0 to 50000, the number of items",
         "True",
     ]
+
+
+def test_python_functions_give_numpys_results():
+    emulated(f"""{PRELUDE}
+sys.modules["cupy"] = cupy
+table, k = cupy.asarray(numpy.arange(7.0)), 3
+def load(v, i):
+    total = 0
+    for turn in range(v):
+        total += (turn - i) // k
+    return total, table[-v] % 2.5, numpy.uint64(v) > -i
+found = primjit.transform(x[:500], load=load)
+table = table.get()
+expected = zip(*map(load, items[:500], numpy.arange(500)))
+assert [tuple(column.get()) for column in found] == list(expected)
+sums, least = primjit.scan((x, x), op=lambda a, b: (a[0] + b[0], min(a[1], b[1])))
+assert (sums.get() == items.cumsum()).all() and not least.get().any()
+""")

@@ -115,7 +115,10 @@ def test_the_index_links_to_every_primitive():
 
 @pytest.mark.parametrize(
     "page",
-    [*PRIMITIVE_PAGES, ROOT / "docs/requests.md", ROOT / "docs/migration.md"],
+    [
+        *PRIMITIVE_PAGES,
+        *(ROOT / f"docs/{name}.md" for name in ("requests", "migration", "python-operators")),
+    ],
     ids=lambda page: page.name,
 )
 def test_the_python_examples_give_what_a_page_shows(page):

@@ -12,7 +12,7 @@ from ._core import Type
 from ._errors import Error, NullsError, bad_argument, bad_request, refuse_array
 from ._nulls import refuse_nulls
 
-_NUMPY_NAMES = {
+NUMPY_NAMES = {
     "bool": "bool",
     **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
     **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
@@ -25,7 +25,7 @@ _NUMPY_NAMES = {
 
 def numpy_name(scalar: Type) -> str:
     """PyTorch has the same."""
-    return _NUMPY_NAMES[scalar.name]
+    return NUMPY_NAMES[scalar.name]
 
 
 def spell(spelling: Any, name: str | None = None) -> str:
@@ -78,7 +78,7 @@ def _is_native(dtype: Any) -> bool:
 def _dtype_form(dtype: Any) -> Any:
     if dtype.names is not None:
         return _struct_form(dtype)
-    if dtype.name not in _NUMPY_NAMES.values():
+    if dtype.name not in NUMPY_NAMES.values():
         raise bad_request(f"primjit has no type for the dtype {dtype}")
     return dtype.name
 
@@ -124,7 +124,7 @@ def numpy_dtype(item: Type) -> Any:
         except ImportError:
             raise bad_argument("NumPy has bf16 only with the package ml_dtypes") from None
         return np.dtype(ml_dtypes.bfloat16)
-    if item.name in _NUMPY_NAMES:
+    if item.name in NUMPY_NAMES:
         return np.dtype(numpy_name(item))
     if not item._fields:
         return np.dtype((np.void, item.size))

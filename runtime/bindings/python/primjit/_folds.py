@@ -9,6 +9,7 @@ from ._options import (
     Array,
     ArrayLike,
     Determinism,
+    Expression,
     Options,
     Output,
     SegmentOptions,
@@ -20,7 +21,7 @@ from ._results import Results
 
 def reduce(
     in_: ArrayLike | None = None,
-    op: str = "sum",
+    op: Expression = "sum",
     *,
     axis: int | None = None,
     offsets: ArrayLike | None = None,
@@ -32,17 +33,17 @@ def reduce(
 ) -> Array:
     """Folds the items into one, which is an array of no dimensions.
 
-    `op` is sum, prod, min, max, and, or, xor, or associative C++ in `a` and `b`. `init` is its
-    leftmost operand. Sums and products of `bool` and of small integers have 64 bits, as in NumPy,
-    unless `type` or `out` says otherwise. With `axis` or `offsets` there is a result for each
-    segment.
+    `op` is sum, prod, min, max, and, or, xor, or an associative function, or such C++ in `a` and
+    `b`. `init` is its leftmost operand. Sums and products of `bool` and of small integers have 64
+    bits, as in NumPy, unless `type` or `out` says otherwise. With `axis` or `offsets` there is a
+    result for each segment.
     """
     return call("reduce", locals())
 
 
 def scan(
     in_: ArrayLike | None = None,
-    op: str = "sum",
+    op: Expression = "sum",
     *,
     axis: int | None = None,
     offsets: ArrayLike | None = None,
@@ -116,7 +117,7 @@ def transform(
     determinism: Determinism | None = None,
     **options: Unpack[Options],
 ) -> Array:
-    """Returns what the C++ in `load` gives for each item, in the inputs' shape.
+    """Returns what `load` gives for each item, in the inputs' shape.
 
     Unless `type` or `out` says otherwise, the result has the type of that value. Float arrays keep
     their precision, as in NumPy.
@@ -137,7 +138,7 @@ def for_each(
 
 def adjacent_difference(
     in_: ArrayLike | None = None,
-    op: str | None = None,
+    op: Expression | None = None,
     *,
     init: Value = None,
     out: Output | None = None,

@@ -1,6 +1,6 @@
 """The annotations that the functions share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict
 
@@ -11,14 +11,16 @@ class SupportsDLPack(Protocol):
 
 # An array of NumPy, PyTorch, CuPy, JAX or another library. A list is converted.
 ArrayLike: TypeAlias = SupportsDLPack | Sequence[Any]
-# An array that is written.
-Output: TypeAlias = SupportsDLPack
+# An array that is written, or one for each item of a tuple.
+Output: TypeAlias = SupportsDLPack | tuple[SupportsDLPack, ...]
 # Of the same library as the arguments.
 Array: TypeAlias = Any
 # A number, a tuple or mapping for a struct, or an array of one item that is read on the device.
 Value: TypeAlias = Any
 # A `Type`, a name such as "f32", a dtype of any library, or a struct's JSON form.
 TypeLike: TypeAlias = object
+# C++, or a Python function that is translated to it.
+Expression: TypeAlias = str | Callable[..., Any]
 Determinism: TypeAlias = Literal["run_to_run", "none", "portable"]
 Path: TypeAlias = str | PathLike[str]
 
@@ -50,7 +52,7 @@ class Options(TileOptions, total=False):
     inputs: Mapping[str, ArrayLike | tuple[TypeLike, ArrayLike]]
     outputs: Mapping[str, Output | TypeLike | tuple[TypeLike, Output]]
     params: Mapping[str, Value]
-    load: str
+    load: Expression
     store: str
 
 

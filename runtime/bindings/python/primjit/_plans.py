@@ -6,6 +6,15 @@ from . import _core
 from ._core import Binary, Plan
 
 
+def _request(primitive: str, fields: dict[str, Any]) -> str:
+    if any(callable(value) for name, value in fields.items() if not name.endswith("type")):
+        # It imports NumPy, which takes long.
+        from ._translate import plan_fields
+
+        fields = plan_fields(primitive, fields)
+    return _core.request(primitive, fields)
+
+
 def plan(primitive: str, *, device: object = None, **fields: Any) -> Plan:
     """Checks a request, and makes it ready to be run many times.
 
@@ -15,7 +24,7 @@ def plan(primitive: str, *, device: object = None, **fields: Any) -> Plan:
     With a `device`, the plan is compiled and loaded now, and runs only there. Without one, that
     happens for each device when the plan first gets arrays from there.
     """
-    return Plan(_core.request(primitive, fields), device)
+    return Plan(_request(primitive, fields), device)
 
 
 def compile(primitive: str, *, target: str, **fields: Any) -> Binary:
@@ -23,4 +32,4 @@ def compile(primitive: str, *, target: str, **fields: Any) -> Binary:
 
     The fields are as for `plan`.
     """
-    return _core.compile(_core.request(primitive, fields), target)
+    return _core.compile(_request(primitive, fields), target)

@@ -13,6 +13,7 @@ from ._options import (
     Array,
     ArrayLike,
     Determinism,
+    Expression,
     Options,
     Output,
     TileOptions,
@@ -25,12 +26,12 @@ from ._results import Results
 def select(
     in_: ArrayLike | None = None,
     *,
-    predicate: str,
+    predicate: Expression,
     out: Output | None = None,
     selected: Output | None = None,
     **options: Unpack[Options],
 ) -> Array:
-    """Returns the items `v` that the C++ in `predicate` takes, in order.
+    """Returns the items `v` that `predicate` takes, in order.
 
     With `selected`, their number goes there, and the result is not cut to it.
     """
@@ -40,8 +41,8 @@ def select(
 def partition(
     in_: ArrayLike | None = None,
     *,
-    predicate: str,
-    predicate2: str | None = None,
+    predicate: Expression,
+    predicate2: Expression | None = None,
     out: Output | None = None,
     out2: Output | None = None,
     rejected: Output | None = None,
@@ -59,12 +60,12 @@ def partition(
 def unique(
     in_: ArrayLike | None = None,
     *,
-    equal: str | None = None,
+    equal: Expression | None = None,
     out: Output | None = None,
     selected: Output | None = None,
     **options: Unpack[Options],
 ) -> Array:
-    """Returns the first of each run of equal items. `equal` is C++ in the neighbours `a` and `b`.
+    """Returns the first of each run of equal items. `equal` compares the neighbours `a` and `b`.
 
     `selected` is as for `select`.
     """
@@ -74,9 +75,9 @@ def unique(
 def reduce_by_key(
     keys: ArrayLike,
     in_: ArrayLike | None = None,
-    op: str = "sum",
+    op: Expression = "sum",
     *,
-    equal: str | None = None,
+    equal: Expression | None = None,
     keys_out: Output | None = None,
     out: Output | None = None,
     selected: Output | None = None,
@@ -95,9 +96,9 @@ def reduce_by_key(
 def scan_by_key(
     keys: ArrayLike,
     in_: ArrayLike | None = None,
-    op: str = "sum",
+    op: Expression = "sum",
     *,
-    equal: str | None = None,
+    equal: Expression | None = None,
     init: Value = None,
     out: Output | None = None,
     exclusive: bool = False,
@@ -114,7 +115,7 @@ def unique_by_key(
     keys: ArrayLike,
     in_: ArrayLike | None = None,
     *,
-    equal: str | None = None,
+    equal: Expression | None = None,
     keys_out: Output | None = None,
     out: Output | None = None,
     selected: Output | None = None,
@@ -131,7 +132,7 @@ def unique_by_key(
 def run_length_encode(
     in_: ArrayLike | None = None,
     *,
-    equal: str | None = None,
+    equal: Expression | None = None,
     out: Output | None = None,
     lengths: Output | None = None,
     selected: Output | None = None,

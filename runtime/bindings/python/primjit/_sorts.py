@@ -8,6 +8,7 @@ from ._core import call
 from ._options import (
     Array,
     ArrayLike,
+    Expression,
     Options,
     Output,
     SegmentOptions,
@@ -22,7 +23,7 @@ def sort(
     axis: int | None = None,
     offsets: ArrayLike | None = None,
     values: ArrayLike | None = None,
-    compare: str | None = None,
+    compare: Expression | None = None,
     descending: bool = False,
     out: Output | None = None,
     values_out: Output | None = None,
@@ -34,7 +35,7 @@ def sort(
 ) -> Array:
     """Sorts stably: all items, or each segment. NaNs come last.
 
-    With `values`, which move with the items, it returns `(out, values_out)`. `compare` is C++ for
+    With `values`, which move with the items, it returns `(out, values_out)`. `compare` says
     whether `a` goes before `b`.
     """
     return call("sort", locals())
@@ -45,7 +46,7 @@ def argsort(
     *,
     axis: int | None = None,
     offsets: ArrayLike | None = None,
-    compare: str | None = None,
+    compare: Expression | None = None,
     descending: bool = False,
     out: Output | None = None,
     begin_bit: int | None = None,
@@ -68,7 +69,7 @@ def top_k(
     axis: int | None = None,
     offsets: ArrayLike | None = None,
     values: ArrayLike | None = None,
-    compare: str | None = None,
+    compare: Expression | None = None,
     descending: bool = False,
     out: Output | None = None,
     values_out: Output | None = None,
@@ -93,7 +94,7 @@ def merge(
     *,
     values: ArrayLike | None = None,
     values2: ArrayLike | None = None,
-    compare: str | None = None,
+    compare: Expression | None = None,
     descending: bool = False,
     out: Output | None = None,
     values_out: Output | None = None,
@@ -109,7 +110,7 @@ def lower_bound(
     sorted: ArrayLike,
     in_: ArrayLike | None = None,
     *,
-    compare: str | None = None,
+    compare: Expression | None = None,
     descending: bool = False,
     out: Output | None = None,
     **options: Unpack[Options],
@@ -122,7 +123,7 @@ def upper_bound(
     sorted: ArrayLike,
     in_: ArrayLike | None = None,
     *,
-    compare: str | None = None,
+    compare: Expression | None = None,
     descending: bool = False,
     out: Output | None = None,
     **options: Unpack[Options],
@@ -134,12 +135,12 @@ def upper_bound(
 def find(
     in_: ArrayLike | None = None,
     *,
-    predicate: str,
+    predicate: Expression,
     out: Output | None = None,
     index: Output | None = None,
     **options: Unpack[Options],
 ) -> Results:
-    """Returns `(out, index)` for the first item `v` that the C++ in `predicate` takes.
+    """Returns `(out, index)` for the first item `v` that `predicate` takes.
 
     If there is none, `index` is -1.
     """

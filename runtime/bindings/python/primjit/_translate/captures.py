@@ -1,0 +1,163 @@
+"""What a function reads from outside: globals, closures, defaults, attributes and items.
+
+Each such read is a step from an earlier object, and the first object is the call's keywords. Every
+call takes the steps again. The numbers and arrays that it finds are passed as params, and the C++
+is reused for as long as everything is of the same kind as before.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from operator import attrgetter, itemgetter
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core import item_type, shape
+from .._errors import Error, bad_argument
+from .values import (
+    LONGEST_GROUP,
+    WEAK_TYPES,
+    Group,
+    Host,
+    Number,
+    Table,
+    TranslationError,
+    Value,
+    as_number,
+    constant,
+    read,
+)
+
+_KNOWN_BY_VALUE = (str, type, ModuleType, BuiltinFunctionType, np.ufunc, type(np.clip))
+
+
+def is_array(value: Any) -> bool:
+    return not isinstance(value, type) and (
+        hasattr(value, "__dlpack__") or hasattr(value, "__array__")
+    )
+
+
+def _layout(array: Any) -> tuple[Hashable, int]:
+    try:
+        return array.dtype, array.ndim
+    except AttributeError:
+        return item_type(array, "array"), len(shape(array, "array"))
+
+
+def kind(value: Any) -> Any:
+    """All that a translation may assume of an object, beside what later steps read from it."""
+    cls = type(value)
+    if cls is FunctionType:
+        return value.__code__
+    if cls is float or cls is bool:
+        return cls
+    if cls is int:
+        return cls if value < 2**63 else "u64"
+    if isinstance(value, _KNOWN_BY_VALUE):
+        return value
+    if isinstance(value, (tuple, list)):
+        return cls, len(value) if len(value) <= LONGEST_GROUP else item_type(value, "list")
+    return (cls, _layout(value)) if is_array(value) else cls
+
+
+class Step(NamedTuple):
+    source: int
+    take: Callable[[Any], Any]
+    kind: Hashable
+    # What a message calls it.
+    label: str
+
+
+class Captures:
+    def __init__(self, keywords: dict[str, Any]) -> None:
+        self.keywords = Host(keywords, 0)
+        # Step `k` gives slot `k + 1`.
+        self.steps: list[Step] = []
+        # The slot of each param.
+        self.params: dict[str, int] = {}
+        # A slot, the least and greatest value that the C++ can take from it, and why.
+        self.ranges: set[tuple[int, int, int, str]] = set()
+        self.found: dict[Hashable, Value] = {}
+
+    def follow(self, source: Host, label: str, take: Callable[[Any], Any]) -> Value:
+        """What `take` gives for an object. The label must tell it from other steps from there."""
+        if (source.slot, label) in self.found:
+            return self.found[source.slot, label]
+        try:
+            value = take(source.value)
+            if source.slot is None:
+                return constant(value)
+            self.steps.append(Step(source.slot, take, kind(value), label))
+            made = self._stand_in(Host(value, len(self.steps)), label)
+        except (AttributeError, LookupError, TypeError, ValueError, Error) as error:
+            raise TranslationError(f"reading {label} gives {error!r}") from None
+        self.found[source.slot, label] = made
+        return made
+
+    def attribute(self, source: Host, name: str) -> Value:
+        return self.follow(source, f".{name}", attrgetter(name))
+
+    def item(self, source: Host, key: Any) -> Value:
+        return self.follow(source, f"[{key!r}]", itemgetter(key))
+
+    def _stand_in(self, host: Host, label: str) -> Value:
+        value = host.value
+        assert host.slot is not None
+        if isinstance(value, tuple | list) and len(value) <= LONGEST_GROUP:
+            items = tuple(self.item(host, k) for k in range(len(value)))
+            return Group(items, getattr(value, "_fields", ()))
+        if not (type(value) in WEAK_TYPES or is_array(value) or isinstance(value, tuple | list)):
+            return host
+        name = f"captured_{len(self.params)}"
+        self.params[name] = host.slot
+        if type(value) in WEAK_TYPES:
+            is_large = kind(value) == "u64"
+            return Number(
+                "u64" if is_large else WEAK_TYPES[type(value)], name, True, slot=host.slot
+            )
+        axes = range(len(shape(value, label)))
+        sizes = tuple(as_number(self.follow(host, f"{label}.shape[{k}]", _size(k))) for k in axes)
+        item = item_type(value, label)
+        return Table(name, item, sizes) if sizes else read(item, name)
+
+    def keep_params(self, used: Callable[[str], bool]) -> None:
+        """Ends the translation."""
+        self.params = {name: slot for name, slot in self.params.items() if used(name)}
+        self.ranges = {each for each in self.ranges if each[0] in self.params.values()}
+        self.found.clear()
+        self.keywords = Host(None)
+        # The keywords' own kinds are known before `read` is called.
+        if not self.params and all(step.source == 0 for step in self.steps):
+            self.steps.clear()
+
+    def read(self, keywords: dict[str, Any]) -> dict[str, Any] | None:
+        """The params for a call, or None if it needs another translation."""
+        if not self.steps:
+            return {}
+        values: list[Any] = [keywords]
+        try:
+            for source, take, expected, _ in self.steps:
+                value = take(values[source])
+                if kind(value) != expected:
+                    return None
+                values.append(value)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            return None
+        for slot, low, high, fault in self.ranges:
+            if not low <= values[slot] <= high:
+                label = self.steps[slot - 1].label
+                raise bad_argument(f"the captured {label} is {values[slot]}, which {fault}")
+        return {name: _as_param(values[slot]) for name, slot in self.params.items()}
+
+
+def _size(axis: int) -> Callable[[Any], int]:
+    return lambda array: shape(array, "array")[axis]
+
+
+def _as_param(value: Any) -> Any:
+    """Among `params`, a tuple would be a type and a value, and an `int` an `i64`."""
+    if type(value) is int and value >= 2**63:
+        return "u64", value
+    return list(value) if isinstance(value, tuple) else value

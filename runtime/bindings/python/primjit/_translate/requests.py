@@ -1,0 +1,308 @@
+"""Calls and plans that have Python functions, or a tuple of arrays, among their keywords."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import partial
+from os import PathLike
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._core import Type
+from .._errors import bad_argument, bad_request
+from .._results import Results, results_class
+from .captures import Captures, is_array, kind
+from .expressions import TUPLE_DEFAULTS, Expression, Names, built_in_operator
+from .values import (
+    LONGEST_GROUP,
+    Group,
+    Number,
+    TranslationError,
+    Value,
+    is_half,
+    read,
+    tuple_members,
+    tuple_type,
+    with_members,
+)
+
+# C++ that stands in for a function while the request's types are found.
+_PLACEHOLDERS = {
+    "load": "{}",
+    "op": "a",
+    "predicate": "false",
+    "predicate2": "false",
+    "compare": "false",
+    "equal": "false",
+}
+_MOST_REMEMBERED = 4096
+
+
+def _functions_in(keywords: dict[str, Any]) -> list[str]:
+    if callable(keywords.get("store")):
+        raise bad_request("'store' takes C++, and not a Python function")
+    return [field for field in _PLACEHOLDERS if callable(keywords.get(field))]
+
+
+def _index_names(*names: str) -> Names:
+    return {name: partial(Number, "i64", name) for name in names}
+
+
+def _translate_tests(
+    fields: list[str], captures: Captures, item: Type, key: Type | None, names: Names, inputs: Names
+) -> dict[str, str]:
+    """The C++ for those of the fields that give a `bool`."""
+    texts = {}
+    for field in fields:
+        if field.startswith("predicate"):
+            seen = names | inputs | _index_names("i")
+            texts[field] = Expression(field, captures, seen).test(item, "v")
+        elif field in ("compare", "equal"):
+            operand = key if field == "equal" and key else item
+            texts[field] = Expression(field, captures, names).test(operand, "ab")
+    return texts
+
+
+def plan_fields(primitive: str, fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields with C++ in place of functions. All types are stated."""
+    functions = _functions_in(fields)
+    stand_ins = {field: _PLACEHOLDERS[field] for field in functions}
+    request = _core.describe(_core.request(primitive, fields | stand_ins))
+    captures = Captures(fields)
+    names = _index_names("n")
+    names |= {name: partial(_plan_param, name, each) for name, each in request["params"].items()}
+    inputs: Names = {name: partial(read, each, name) for name, each in request["inputs"].items()}
+    item = Type(fields["type"])
+    texts = _translate_tests(functions, captures, item, request["key_type"], names, inputs)
+    if "load" in functions:
+        load = Expression("load", captures, names | inputs | _index_names("i"))
+        load.load(request["inputs"], None)
+        texts["load"] = load.text(item)
+    if "op" in functions:
+        op = Expression("op", captures, names)
+        built_in = built_in_operator(fields["op"]) if request["is_fold"] else None
+        texts["op"] = built_in or op.text(op.combine(item, may_widen=False))
+    captures.keep_params(partial(_is_mentioned, texts))
+    for slot in captures.params.values():
+        raise bad_request(
+            f"a plan cannot capture {captures.steps[slot - 1].label}, which could change; "
+            "declare it in 'params', and make it a parameter of the function"
+        )
+    return fields | texts
+
+
+def _plan_param(name: str, item: Type) -> Value:
+    if item.name.endswith("*"):
+        raise TranslationError(f"the length of '{name}' is not known; use it from C++")
+    return read(item, name)
+
+
+def _is_mentioned(texts: dict[str, Any], name: str) -> bool:
+    return any(isinstance(text, str) and re.search(rf"\b{name}\b", text) for text in texts.values())
+
+
+def _is_tuple_of_arrays(value: Any) -> bool:
+    return isinstance(value, tuple) and any(is_array(x) and _core.shape(x, "in") for x in value)
+
+
+def _leaves(item: Type, code: str) -> Iterator[tuple[Type, str]]:
+    """Each member that is no tuple itself, with the C++ that reads it."""
+    members = tuple_members(item)
+    if not members:
+        yield item, code
+    for member, spelling in zip(members, item._members, strict=False):
+        yield from _leaves(member, f"{code}.{spelling}")
+
+
+def _with_halves_widened(item: Type) -> Type:
+    if members := tuple_members(item):
+        return with_members(item, [_with_halves_widened(member) for member in members])
+    return Type("f32") if is_half(item.name) else item
+
+
+def _regrouping(item: Type) -> Callable[[Iterator[Any]], Any]:
+    """What makes a tuple like `item` from its leaves' arrays."""
+    parts = [_regrouping(member) for member in tuple_members(item)]
+    if not parts:
+        return next
+    names = " ".join(name for name, *_ in item._fields)
+    make = tuple if names.startswith("item0") else results_class(names)._make
+    return lambda arrays: make([part(arrays) for part in parts])
+
+
+class Translation:
+    """The fields for all calls whose keywords, and whose functions' captures, are of one kind."""
+
+    def __init__(self, primitive: str, keywords: dict[str, Any]) -> None:
+        self.primitive = primitive
+        self.fields: dict[str, Any] = {}
+        # If the input or the results are a tuple of arrays, the names of those.
+        self.inputs: list[str] = []
+        self.outputs: dict[str, Type] = {}
+        self.regroup: Callable[[Iterator[Any]], Any] = next
+        self.captures = Captures(keywords)
+        self._translate(keywords)
+        self.captures.keep_params(partial(_is_mentioned, self.fields))
+
+    def _translate(self, keywords: dict[str, Any]) -> None:
+        functions = _functions_in(keywords)
+        names = _index_names("n")
+        names |= {name: partial(self._param, name) for name in keywords.get("params", ())}
+        if is_tuple := _is_tuple_of_arrays(keywords.get("in_")):
+            self.inputs = [f"in_{k}" for k in range(len(keywords["in_"]))]
+        draft = self._with_inputs(keywords)
+        draft |= {field: _PLACEHOLDERS[field] for field in functions}
+        arrays = {**({"in": draft["in_"]} if "in_" in draft else {}), **draft.get("inputs", {})}
+        # A pair among `inputs` states a type.
+        pairs = {k: v for k, v in draft.get("inputs", {}).items() if isinstance(v, tuple)}
+        types = {
+            name: Type(pairs[name][0]) if name in pairs else _core.item_type(given, name)
+            for name, given in arrays.items()
+        }
+        arrays |= {name: pair[-1] for name, pair in pairs.items()}
+        inputs: Names = {name: partial(read, item, name) for name, item in types.items()}
+
+        load = Expression("load", self.captures, names | inputs | _index_names("i"))
+        loaded = whole = None
+        if is_tuple:
+            fields = getattr(keywords["in_"], "_fields", ())
+            whole = tuple_type([types[name] for name in self.inputs], fields)
+        if "load" in functions:
+            loaded = load.load(types, whole)
+        elif whole and "load" not in keywords:
+            load.result, loaded = Group(tuple(inputs[name]() for name in self.inputs)), whole
+
+        # Inference finds the other types, as if the items came from one input.
+        if loaded:
+            draft = {k: v for k, v in draft.items() if k not in ("in_", "load")}
+            draft["inputs"] = {"in": (loaded, next(iter(arrays.values()), []))}
+        has_tuples = loaded is not None and "type" not in keywords and bool(tuple_members(loaded))
+        if has_tuples:
+            draft = {k: v for k, v in draft.items() if k not in ("out", "outputs", "store")}
+            # Tuples have an order and an equality of their own.
+            known = [] if "keys" in keywords else _core.registry()[self.primitive]
+            functions += [f for f in TUPLE_DEFAULTS if f in known and f not in keywords]
+            draft |= {field: _PLACEHOLDERS[field] for field in functions if field != "load"}
+        request = _core.describe(_core.complete(self.primitive, draft))
+        if request["is_fold"] and (built_in := built_in_operator(keywords.get("op"))):
+            functions.remove("op")
+            self.fields["op"] = built_in
+            request = _core.describe(_core.complete(self.primitive, draft | self.fields))
+
+        item = request["type"]
+        if "op" in functions:
+            op = Expression("op", self.captures, names)
+            if has_tuples and request["is_fold"]:
+                item = _with_halves_widened(item)
+            item = op.combine(item, may_widen="type" not in keywords)
+            self.fields["op"] = op.text(item)
+        key = request["key_type"]
+        self.fields |= _translate_tests(functions, self.captures, item, key, names, inputs)
+        if loaded:
+            self.fields["load"] = load.text(item if item._fields else loaded)
+        if loaded or "op" in functions:
+            self.fields["type"] = item
+        if has_tuples and request["stores_items"] and not {"store", "outputs"} & keywords.keys():
+            self._store_tuples(item, request["type"])
+        elif "type" in self.fields and not has_tuples and "outputs" not in keywords:
+            # Such as 16-bit results of an operator that computes in `f32`.
+            outputs = {k: v for k, v in request["outputs"].items() if v != request["type"]}
+            if outputs and request["stores_items"]:
+                self.fields["outputs"] = outputs
+
+    def _param(self, name: str) -> Value:
+        given = self.captures.keywords.value["params"][name]
+        if isinstance(given, tuple) and not Type(given[0]).name.endswith("*"):
+            return read(Type(given[0]), name)
+
+        def take(keywords: dict[str, Any]) -> Any:
+            value = keywords["params"][name]
+            return value[1] if isinstance(value, tuple) else value
+
+        return self.captures.follow(self.captures.keywords, name, take)
+
+    def _store_tuples(self, item: Type, loaded: Type) -> None:
+        stores = []
+        for k, ((member, code), (before, _)) in enumerate(
+            zip(_leaves(item, "v"), _leaves(loaded, "v"), strict=True)
+        ):
+            keeps_half = is_half(before.name) and member.name == "f32"
+            self.outputs[f"out_{k}"] = before if keeps_half else member
+            stores.append(f"out_{k}[i] = {code};")
+        self.fields |= {"store": "\n".join(stores), "outputs": self.outputs}
+        self.regroup = _regrouping(item)
+
+    def _with_inputs(self, keywords: dict[str, Any]) -> dict[str, Any]:
+        """A copy of the keywords, with a tuple's arrays among the `inputs`."""
+        copy = {**keywords}
+        if self.inputs:
+            arrays = dict(zip(self.inputs, copy.pop("in_"), strict=True))
+            copy["inputs"] = {**arrays, **copy.get("inputs", {})}
+        return copy
+
+    def run(self, keywords: dict[str, Any], params: dict[str, Any]) -> Any:
+        keywords = self._with_inputs(keywords)
+        keywords |= self.fields
+        if params:
+            keywords["params"] = {**keywords.get("params", {}), **params}
+        if not self.outputs:
+            return _core.run(self.primitive, keywords)
+        if (given := keywords.pop("out", None)) is not None:
+            if not isinstance(given, tuple) or len(given) != len(self.outputs):
+                raise bad_argument(f"'out' must be a tuple of {len(self.outputs)} arrays")
+            keywords["outputs"] = dict(zip(self.outputs, given, strict=True))
+        results = _core.run(self.primitive, keywords)
+        by_name = results._asdict() if isinstance(results, Results) else {"out_0": results}
+        out = self.regroup(iter([by_name[name] for name in self.outputs]))
+        if len(by_name) == len(self.outputs):
+            return out
+        rest = {
+            "out" if name in self.outputs else name: out if name in self.outputs else value
+            for name, value in by_name.items()
+        }
+        return results_class(" ".join(rest))._make(rest.values())
+
+
+def _keyword_kind(value: Any) -> Any:
+    """As `kind`, but it looks into containers, and tells types apart. The common come first."""
+    cls = type(value)
+    if cls is np.ndarray:
+        return value.dtype, value.ndim
+    if cls is FunctionType:
+        return value.__code__
+    if cls is str or cls is bool:
+        return value
+    if cls is int or is_array(value):
+        return kind(value)
+    if isinstance(value, (tuple, list)) and len(value) <= LONGEST_GROUP:
+        return cls, *map(_keyword_kind, value)
+    if cls is dict or isinstance(value, Mapping):
+        return *value, *map(_keyword_kind, value.values())
+    is_type = isinstance(value, Type | np.dtype | PathLike) or cls.__name__ == "dtype"
+    return value if is_type else kind(value)
+
+
+_translations: dict[Hashable, list[Translation]] = {}
+
+
+def call(primitive: str, keywords: dict[str, Any]) -> Any:
+    """As `_core.call`, which passes on to this what it cannot do itself."""
+    given = {name: value for name, value in keywords.items() if value is not None}
+    if options := given.pop("options", None):
+        given.update({name: value for name, value in options.items() if value is not None})
+    key = (primitive, *given, *map(_keyword_kind, given.values()))
+    for translation in _translations.get(key, ()):
+        if (params := translation.captures.read(given)) is not None:
+            return translation.run(given, params)
+
+    translation = Translation(primitive, given)
+    if (params := translation.captures.read(given)) is None:
+        raise bad_request("what a function captures changes its type from one read to the next")
+    if len(_translations) >= _MOST_REMEMBERED:
+        _translations.clear()
+    _translations[key] = [translation, *_translations.get(key, [])[:LONGEST_GROUP]]
+    return translation.run(given, params)
