@@ -1,5 +1,5 @@
-// `mbarrier` and `cp.async`. A copy poisons its destination at once, and lands as late as it may:
-// when a thread waits for it. So a missing wait shows.
+// `mbarrier` and `cp.async`. A copy to shared memory poisons its destination at once, and lands as
+// late as it may: when a thread waits for it. So a missing wait shows.
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -87,6 +87,25 @@ void copy_in_bulk(Warp& warp, const Instruction& instruction, Lanes lanes) {
     barrier.copy_bytes += static_cast<std::int64_t>(started.bytes);
     warp.grid().counts.sectors_read += sectors_of({&started.from, 1}, started.bytes);
     ++warp.grid().signals;
+  });
+}
+
+/// `cp.async.bulk [to], [from], bytes`, from shared to global memory. It happens at once.
+void store_in_bulk(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  constexpr std::size_t word = 16;
+  for_lanes(lanes, [&](unsigned lane) {
+    const Address to = address_in(warp, instruction, 0, lane);
+    const Address from = address_in(warp, instruction, 1, lane);
+    const std::size_t bytes = word_in(warp, instruction, 2, lane);
+    if (bytes % word != 0) fault("the copy is not aligned to {} bytes", word);
+    for (std::size_t at = 0; at < bytes; at += word) {
+      const std::byte* const source = locate(warp, lane, Space::shared, from + at, word).bytes;
+      std::byte* const destination = locate(warp, lane, Space::global, to + at, word).bytes;
+      if (const auto& weak = warp.block.run.weak_memory)
+        weak->store(warp.block.number, to + at, destination, {source, word}, {});
+      std::memcpy(destination, source, word);
+    }
+    warp.grid().counts.sectors_written += sectors_of({&to, 1}, bytes);
   });
 }
 
@@ -189,6 +208,7 @@ Handler select_asynchronous(Opcode opcode, Instruction& instruction) {
       {"mbarrier.try_wait", {test_phase, 0}},
       {"cp.async.global", {copy, 0}},
       {"cp.async.bulk.global.mbarrier::complete_tx::bytes", {copy_in_bulk, 0}},
+      {"cp.async.bulk.global.bulk_group", {store_in_bulk, 0}},
       {"cp.async.commit_group", {commit_group, 0}},
       {"cp.async.wait_group", {wait_for_groups, 0}},
       {"cp.async.wait_all", {wait_for_groups, 0}},

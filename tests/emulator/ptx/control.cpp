@@ -57,6 +57,37 @@ void wait_at_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) {
   warp.jump(lanes, warp.position(), Warp::Wait::barrier);
 }
 
+/// `barrier.sync number, threads`. A lane that must wait runs the instruction again.
+void wait_at_partial_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const auto operand = [&](unsigned k) {
+    return static_cast<u32>(
+        warp[instruction.operands[k]][static_cast<unsigned>(std::countr_zero(lanes))]);
+  };
+  PartialBarrier& barrier = warp.block.partial_barriers[operand(0)];
+  for_lanes(lanes, [&](unsigned lane) {
+    if (warp.thread(lane).waits_since) return;
+    warp.thread(lane).waits_since = barrier.phase;
+    if (++barrier.arrived != operand(1)) return;
+    barrier = {0, barrier.phase + 1};
+    ++warp.grid().signals;
+  });
+  Lanes waiting = 0;
+  for_lanes(lanes, [&](unsigned lane) {
+    std::optional<u64>& since = warp.thread(lane).waits_since;
+    if (since != barrier.phase) since.reset();
+    if (since) waiting |= 1U << lane;
+  });
+  if (waiting == 0) return;
+  // A GPU issues it only once.
+  --warp.grid().counts.instructions;
+  warp.jump(waiting, warp.position() - 1, Warp::Wait::spinning);
+}
+
+/// A cluster has one block here, so its barrier is the block's.
+void wait_for_cluster(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
+  warp.jump(lanes, warp.position(), Warp::Wait::barrier);
+}
+
 enum BarrierReduction { no_reduction, count_votes, all_vote, any_votes };
 
 void reduce_votes(Warp& warp, const Instruction& instruction, Lanes lanes) {
@@ -67,16 +98,16 @@ void reduce_votes(Warp& warp, const Instruction& instruction, Lanes lanes) {
   for_lanes(lanes, [&](unsigned lane) { warp[instruction.operands[0]][lane] = result; });
 }
 
-/// A barrier for only some of a block's warps has a further operand, and is not known.
 Handler select_barrier(Opcode& opcode, Instruction& instruction) {
   opcode.take("cta");
   opcode.take("aligned");
+  if (opcode.rest() == "barrier.cluster.arrive.relaxed") return do_nothing;
+  if (opcode.rest() == "barrier.cluster.wait") return wait_for_cluster;
   instruction.variant = opcode.take_one_of({"popc", "and", "or"});
   const bool reduces = instruction.variant != no_reduction;
-  if (!opcode.take(reduces ? "red" : "sync") || opcode.rest() != opcode.name() ||
-      instruction.operand_count != (reduces ? 3 : 1)) {
-    return nullptr;
-  }
+  if (!opcode.take(reduces ? "red" : "sync") || opcode.rest() != opcode.name()) return nullptr;
+  if (!reduces && instruction.operand_count == 2) return wait_at_partial_barrier;
+  if (instruction.operand_count != (reduces ? 3 : 1)) return nullptr;
   if (reduces) instruction.inner = reduce_votes;
   return wait_at_barrier;
 }
@@ -103,6 +134,7 @@ const std::array special_registers{
     SPECIAL("%ntid", warp.grid().launch.shape.block[axis]),
     SPECIAL("%ctaid", warp.block.index[axis]),
     SPECIAL("%nctaid", warp.grid().launch.shape.grid[axis]),
+    SPECIAL("%cluster_ctarank", 0),
     SPECIAL("%laneid", lane),
     SPECIAL("%warpid", warp.first_thread / warp_size),
     SPECIAL("%lanemask_eq", u64{1} << lane),
@@ -179,11 +211,15 @@ Handler select_control(Opcode opcode, Instruction& instruction) {
       {"ret", return_from_call},
       {"exit", [](Warp& warp, const Instruction&, Lanes lanes) { warp.exit(lanes); }},
       {"trap", [](Warp&, const Instruction&, Lanes) { fault("the kernel has trapped"); }}};
-  // Launches run one after the other, so a kernel has no earlier one to wait for.
+  // Launches run one after the other, so a kernel has no earlier one to wait for. A bulk copy to
+  // global memory is over at once.
   static const std::map<std::string, Handler> others{
       {"nanosleep", [](Warp& warp, const Instruction&, Lanes) { warp.end_turn(); }},
       {"griddepcontrol.wait", do_nothing},
       {"griddepcontrol.launch_dependents", do_nothing},
+      {"cp.async.bulk.commit_group", do_nothing},
+      {"cp.async.bulk.wait_group", do_nothing},
+      {"cp.async.bulk.wait_group.read", do_nothing},
       {"prefetch.global.L1", do_nothing},
       {"prefetch.global.L2", do_nothing},
       {"fence.proxy.async", do_nothing},

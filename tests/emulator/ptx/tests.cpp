@@ -160,7 +160,7 @@ TEST_CASE("a fault names its instruction and its cause") {
       {"frobnicate.u32 r, t;", "k, block (0, 0, 0): warp 0, at `frobnicate.u32 r, t`: unknown"},
       {"add.sideways.u32 r, t, t;", "`add.sideways.u32 r, t, t`: unknown instruction"},
       {"mov.u32 r, %nonsense;", "`mov.u32 r, %nonsense`: unknown instruction"},
-      {"bar.sync 1, 64;", "unknown instruction"},
+      {"bar.sync 1, 64;", "deadlock in k"},
       {"st.global.u32 [own+4000], t;", "at byte 4096 of the nearest one below, which has 4096"},
       {"ld.global.u32 r, [out+-4];", "not in device memory"},
       {"ld.u32 r, [d];", "0x5a5a5a5a5a5a5a5a is not aligned"},
@@ -209,6 +209,26 @@ TEST_CASE("the order of turns follows the seed, and shows a missing barrier") {
   const std::string read = "ld.shared.u32 r, [tile]; st.global.u32 [own], r;";
   CHECK(failures_of(write + "bar.sync 0;" + read, {.threads = 64}, 9) == 0);
   CHECK(failures_of(write + read, {.threads = 64}, 9) > 0);
+}
+
+TEST_CASE("a barrier for two of three warps holds only those, and counts once") {
+  const std::string body =
+      "setp.ge.u32 q, t, 64; @q bra others; setp.eq.u32 p, t, 63; @p st.shared.u32 [tile], 9;"
+      "barrier.sync 1, 64; ld.shared.u32 r, [tile]; st.global.u32 [own], r; others: bar.sync 0;";
+  CHECK(failures_of(body, {.threads = 96}, 9) == 0);
+  CHECK(run_ptx(body, {.threads = 96}).counts.instructions == 2 * 12 + 7);
+}
+
+TEST_CASE("a bulk copy stores shared memory") {
+  const Outcome outcome = run_ptx(
+      "mad.lo.u32 a, t, 4, tile; st.shared.u32 [a], t; barrier.cluster.arrive.relaxed;"
+      "barrier.cluster.wait; setp.eq.u32 p, t, 0;"
+      "@p cp.async.bulk.global.shared::cta.bulk_group [out], [tile+128], 128;"
+      "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;",
+      {.threads = 64});
+  CHECK(outcome.fault == "");
+  CHECK(Words{outcome.words[0], outcome.words[31], outcome.words[32]} == Words{32, 63, 0});
+  CHECK(outcome.counts.sectors_written == 4);
 }
 
 TEST_CASE("an asynchronous copy lands only when it is waited for") {

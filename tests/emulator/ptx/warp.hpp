@@ -42,6 +42,13 @@ struct Mbarrier {
   std::int64_t copy_bytes = 0;
 };
 
+/// A barrier for a given number of a block's threads.
+struct PartialBarrier {
+  u32 arrived = 0;
+  /// How often it has opened.
+  u64 phase = 0;
+};
+
 class ThreadBlock final : public Block {
  public:
   ThreadBlock(KernelRun& kernel_run, BlockIndex position, u32 linear_index);
@@ -57,6 +64,7 @@ class ThreadBlock final : public Block {
   const u32 number;
   std::vector<std::byte> shared;
   std::map<Address, Mbarrier> mbarriers;
+  std::map<u32, PartialBarrier> partial_barriers;
   /// The number of the barrier at which threads are waiting.
   std::optional<u32> barrier;
   /// The threads at the barrier that vote in a `bar.red`: against and for.
@@ -74,6 +82,8 @@ class Warp {
   /// What few instructions use of a lane.
   struct Thread {
     bool carry = false;
+    /// The phase in which it came to the partial barrier that it is waiting at.
+    std::optional<u64> waits_since;
     /// The calls in progress: where each function starts, and where it returns to.
     std::vector<std::pair<u32, u32>> calls;
     /// The arguments or results on their way between two functions.
