@@ -1,13 +1,11 @@
 """The steps that check results: our own programs, the conformance suite, and the frameworks."""
 
-import importlib.util
-import os
 import re
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from .host import DEVICE, Host
+from .python import python_command, python_environment, require_modules
 from .results import Verdict
 from .step import Step, UnavailableError, last_line
 
@@ -102,14 +100,7 @@ class Framework(Step):
     """
 
     def cases(self, host: Host) -> list[str]:
-        version = "".join(map(str, sys.version_info[:2]))
-        if not any(host.kit.glob(f"python/primjit/_core.cpython-{version}-*.so")):
-            raise UnavailableError(
-                f"the kit has no extension for Python {sys.version.split()[0]}; use python3.12 run"
-            )
-        for module in ("numpy", self.name):
-            if importlib.util.find_spec(module) is None:
-                raise UnavailableError(f"{sys.executable} has no {module}")
+        require_modules(host, ("numpy",), (self.name,))
         listing = host.query(*self._checks(), "--list", environment=self.environment(host))
         return listing.splitlines()
 
@@ -117,8 +108,7 @@ class Framework(Step):
         return [*self._checks(), "--case", cases[0]]
 
     def environment(self, host: Host) -> dict[str, str]:
-        paths = [str(host.kit / "python"), host.environment.get("PYTHONPATH", "")]
-        return {"PYTHONPATH": os.pathsep.join(filter(None, paths)), "PYTHONUNBUFFERED": "1"}
+        return python_environment(host)
 
     def verdict_at_exit(self, case: str, status: int, output: str) -> Verdict:
         if status == SKIPPED_STATUS:
@@ -126,5 +116,4 @@ class Framework(Step):
         return super().verdict_at_exit(case, status, output)
 
     def _checks(self) -> list[str]:
-        # With -P, a folder named kit in the working directory cannot be taken for the package.
-        return [sys.executable, "-P", "-X", "faulthandler", "-m", "kit.frameworks", self.name]
+        return [*python_command("kit.frameworks"), self.name]

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from .benchmark import Benchmark
+from .benchmark import Measurement
 from .results import Journal, StepResults
 from .step import Step
 from .tuning import Tuning
@@ -102,7 +102,7 @@ def summary(journal: Journal, steps: Sequence[Step]) -> str:
     lines = ["== summary", *origin_lines(journal)]
     lines += [f"  {step.name:<12} {state_of(journal.steps.get(step.name))}" for step in steps]
     for step in steps:
-        if isinstance(step, Benchmark) and (line := headline(journal, step)):
+        if isinstance(step, Measurement) and (line := headline(journal, step)):
             lines.append(line)
         if isinstance(step, Tuning) and not journal.origin.emulated:
             found = figures_of(journal, step)
@@ -134,11 +134,11 @@ def full_report(journal: Journal, steps: Sequence[Step]) -> str:
         lines += ["", "## Failures", "", "log.txt has what each printed.", ""]
         lines += [f"- {line}" for line in failed]
     for step in steps:
-        if not isinstance(step, Benchmark | Tuning) or not (found := figures_of(journal, step)):
+        if not isinstance(step, Measurement | Tuning) or not (found := figures_of(journal, step)):
             continue
         lines += ["", f"## {step.name}: {step.about}", ""]
         lines += [NO_MEASUREMENT, ""] * journal.origin.emulated
-        if isinstance(step, Benchmark):
+        if isinstance(step, Measurement):
             lines += benchmark_table(found)
         else:
             lines += ["```cpp", *(tuning_row(table, found[table]) for table in found), "```"]
@@ -150,12 +150,12 @@ def benchmark_json(journal: Journal, steps: Sequence[Step]) -> str:
     rows = [
         row
         | {
-            "part": "host" if step.mode == "host" else "gpu",
+            "part": step.part,
             "further": dict(row["further"]),
             "advantage": advantage(row),
         }
         for step in steps
-        if isinstance(step, Benchmark)
+        if isinstance(step, Measurement)
         for row in figures_of(journal, step).values()
     ]
     return json.dumps({"context": origin_lines(journal), "rows": rows, "skipped": []}) + "\n"

@@ -1,6 +1,6 @@
 """The kit's steps, the most important first."""
 
-from .benchmark import Benchmark
+from .benchmark import Benchmark, PythonBenchmark
 from .correctness import (
     Basics,
     DriverTests,
@@ -34,6 +34,7 @@ STEPS: tuple[Step, ...] = (
     Framework("torch", "the Python package with PyTorch", 45, 90, most_jobs=8),
     Framework("cupy", "the Python package with CuPy", 45, 90, most_jobs=8),
     Framework("jax", "the Python package with JAX", 45, 90, most_jobs=8),
+    PythonBenchmark("rows-torch", "rows and columns beside PyTorch", 90, 60, peer="torch"),
     Selftest("large", "more than 2^32 items", 30, 30, most_jobs=1, takes=is_large),
     Sanitizer("memcheck", "the suite under compute-sanitizer's memcheck", 90, 90),
     Sanitizer("racecheck", "the suite under compute-sanitizer's racecheck", 90, 90, most_jobs=8),
@@ -54,6 +55,18 @@ STEPS: tuple[Step, ...] = (
         mode="throughput",
         powers=(10, 22, 18, 25, 14),
         small_power=10,
+    ),
+    PythonBenchmark("rows-cupy", "rows and columns beside CuPy", 60, 60, peer="cupy"),
+    PythonBenchmark(
+        "rows-triton", "rows and columns beside Triton", 60, 60, peer="triton", needs=(("torch",),)
+    ),
+    PythonBenchmark(
+        "first-result",
+        "the time to a first result, beside cuda.compute",
+        60,
+        90,
+        peer="cuda.compute",
+        needs=(("cupy", "torch"),),
     ),
     Tuning("tune-4", "a row for each tuning table, from 4-byte items", 180, 45, item_bytes=4),
     Tuning("tune-8", "a row for each tuning table, from 8-byte items", 180, 45, item_bytes=8),

@@ -28,7 +28,7 @@ if [[ -e $kit && $kit != "$build/kit" ]]; then
   exit 1
 fi
 rm -rf "$kit"
-mkdir -p "$kit/lib" "$package" "$kit/python/kit/frameworks"
+mkdir -p "$kit/lib" "$package" "$kit"/python/kit/{frameworks,peers}
 for program in primjit{,-bench,-bench-gpu,-cuda-tests} example-graph; do
   carry "$build/bin/$program" "$kit/bin"
 done
@@ -44,6 +44,7 @@ done
 
 cp "$root"/tools/kit/*.py "$kit/python/kit"
 cp "$root"/tools/kit/frameworks/*.py "$kit/python/kit/frameworks"
+cp "$root"/tools/kit/peers/*.py "$kit/python/kit/peers"
 mv "$kit/python/kit/run.py" "$kit/run"
 identity=$(cd "$kit" && find . -type f -print0 | sort -z | xargs -0 cat | sha256sum)
 echo "${identity:0:12}" >"$kit/build-id"

@@ -3,3 +3,6 @@ import os
 
 if not (os.environ.get("CI") or importlib.util.find_spec("torch")):
     collect_ignore_glob = ["*"]
+
+# Triton reads this when it is imported, and then runs its kernels on the CPU.
+os.environ["TRITON_INTERPRET"] = "1"

@@ -29,6 +29,15 @@ PLANTED_BUGS = {
     "if (improves(rank)) best = {rank, i};": "*(volatile int*)64 = 0;",
 }
 
+# A stand-in with the signatures of cuda.compute 1.2, whose sort is wrong.
+CUDA_COMPUTE = """
+import enum, cupy
+OpKind, SortOrder = enum.Enum("OpKind", "PLUS"), enum.Enum("SortOrder", "ASCENDING")
+def reduce_into(*, d_in, d_out, num_items, op, h_init): cupy.copyto(d_out, cupy.sum(d_in))
+def inclusive_scan(*, d_in, d_out, op, num_items): cupy.copyto(d_out, cupy.cumsum(d_in))
+def radix_sort(*, d_in_keys, d_out_keys, num_items, order): cupy.copyto(d_out_keys, d_in_keys)
+"""
+
 
 @pytest.fixture(scope="module")
 def kit(tmp_path_factory):
@@ -84,9 +93,23 @@ def test_a_sample_of_every_step_passes(kit, rehearse):
     assert "Python 3.12." in run.text("log.txt")
     # An emulator cannot serve these.
     skipped = {"torch", "jax", "large", "memcheck", "racecheck"}
+    skipped |= {"rows-torch", "rows-triton", "first-result"}
+    assert run.state("first-result").endswith("has no cuda.compute")
     for step in STEPS:
         assert run.state(step.name).startswith("skipped: " if step.name in skipped else "2 passed")
     assert "== " not in rehearse(kit, "--sample", "2").output.replace("== summary", "")
+
+
+def test_a_first_result_is_timed_and_checked(kit, rehearse, tmp_path):
+    (tmp_path / "site/cuda").mkdir()
+    (tmp_path / "site/cuda/compute.py").write_text(CUDA_COMPUTE)
+    run = rehearse(kit, "--step", "first-result", "--filter", "empty caches")
+    reduce, scan, sort = run.verdicts("first-result").values()
+    assert (reduce, scan, sort[:6]) == ("passed", "passed", "failed")
+    assert "cuda.compute is wrong" in run.text("log.txt")
+    assert [row["peer"] for row in json.loads(run.text("bench.json"))["rows"]] == [
+        "cuda.compute"
+    ] * 2
 
 
 @pytest.mark.parametrize("table", ["merge.cpp", "bounds.cpp", "expansion.hpp"])

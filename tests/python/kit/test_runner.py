@@ -116,7 +116,8 @@ def test_checks_share_the_gpu_and_timed_steps_do_not(kit):
     assert kit.run("--step", "conformance", "--jobs", "4", actions=actions).status == 0
     kit.run("--step", "bench", "--jobs", "4")
     assert len(set(kit.events("process"))) == 1
-    timed = [step for step in STEPS if step.name.startswith(("bench", "host", "tune"))]
+    prefixes = ("bench", "host", "tune", "rows", "first")
+    timed = [step for step in STEPS if step.name.startswith(prefixes)]
     assert {step.most_jobs for step in timed} == {1}
 
 

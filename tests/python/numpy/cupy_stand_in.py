@@ -186,6 +186,19 @@ def copyto(to, source):
     enqueue_copy(to.address, source.address, source.layout.nbytes)
 
 
+def __getattr__(name):
+    """The functions that the kit's rows are compared with. NumPy computes them on the host."""
+    folds = {"cumsum", "max", "partition", "sort", "sum"}
+    if name not in folds | {"add", "exp", "flip", "log", "squeeze", "subtract"}:
+        raise AttributeError(name)
+
+    def compute(*arguments, **options):
+        here = [each.get() if isinstance(each, ndarray) else each for each in arguments]
+        return asarray(getattr(np, name)(*here, **options))
+
+    return compute
+
+
 def RawKernel(source, name):
     """The checks' only kernel delays a stream. The double's streams have no queue to delay."""
     return lambda grid, block, arguments: None
