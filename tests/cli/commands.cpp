@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <map>
+
 #include "support/json.hpp"
 #include "support/text.hpp"
 #include "tests/common/testing.hpp"
@@ -327,14 +329,40 @@ TEST_CASE("bench finds the main loop of a reduce, and of CUB's") {
   for (const char* side : {"ours", "theirs"}) CHECK((row[side] > 1.25 && row[side] < 3));
 }
 
+TEST_CASE("bench counts the work of both sides under the emulator") {
+  const std::filesystem::path programs = detail::install_prefix() / "bin";
+  if (!exists(programs / "primjit-bench-gpu")) FAIL("not measured: it needs nvcc");
+  const Sandbox sandbox;
+  const std::string file = sandbox.path("counts");
+  const Finished finished = detail::run_to_end(
+      {{programs / "primjit-emulate", "--counts", file, "sm_90", programs / "primjit-bench-gpu",
+        "counts", "--counts=" + file, "--row=u32 for_each, 2^16",
+        "--row=f32 scan, both deterministic, 2^16"}});
+  const std::vector<std::string_view> lines = detail::split(detail::trim(finished.output), '\n');
+  REQUIRE_MESSAGE((lines.size() == 2 && !has(finished.output, "FAILED")), finished.output);
+  const std::map<std::string, double> figures = [&] {
+    const std::vector<std::pair<std::string, double>> all = detail::parse_json(lines[0])["further"];
+    return std::map(all.begin(), all.end());
+  }();
+  // For 32 items of 4 bytes, 4 sectors are read and 4 are written.
+  CHECK(figures.at("Sectors") == 8);
+  CHECK(figures.at("CUB's sectors") == 8);
+  CHECK(figures.at("Operations") == 1);
+  CHECK(figures.at("KiB in flight") >= 32);
+}
+
 TEST_CASE("scratch is at most 1.1 times CUB's") {
   for (const Json& row : rows_beside_cub({"scratch"})) {
     const std::string measure = row["measure"];
     double limit = 1.1 * row["theirs"].get<double>();
+    // CUB's kernel takes only short rows, which need none.
+    if (has(measure, "segmented_top_k")) continue;
     // CUB gives each segment one block, and so has nothing to hand on.
-    if (has(measure, "segmented_reduce") || has(measure, "segmented_argmin")) limit = 1.1e6;
+    if (has(measure, "segmented_") && !has(measure, "sort")) limit = 1.1e6;
+    // Its deterministic scan has larger tiles.
+    if (has(measure, "both deterministic")) limit += 1e5;
     // Its caller brings the indices, and room for the sorted keys.
-    if (measure == "u32 argsort") limit += 4.0 * row["items"].get<double>();
+    if (has(measure, "argsort")) limit += 4.0 * row["items"].get<double>();
     CHECK_MESSAGE(row["ours"].get<double>() <= limit, row.dump());
   }
 }

@@ -58,6 +58,7 @@ void measure_gpu(Report& report);
 void measure_host_cost(Report& report);
 void measure_scratch(Report& report);
 void measure_operations(Report& report);
+void measure_counts(Report& report);
 
 /// What `primjit-bench --compile-cub NAME` does: compiles CUB's kernels in this process.
 void compile_cub_here(const std::string& name);

@@ -18,6 +18,13 @@ namespace fs = std::filesystem;
 
 constexpr int rounds = 5;
 
+// NVRTC lacks the two functions unless a further header declares them.
+constexpr const char* cub_prologue = R"cuda(
+inline void cudaGridDependencySynchronize() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+inline void cudaTriggerProgrammaticLaunchCompletion() { asm volatile("griddepcontrol.launch_dependents;"); }
+#define KERNEL(...) template __global__ decltype(__VA_ARGS__) __VA_ARGS__;
+)cuda";
+
 /// Generating the source is part of our time.
 CompiledCode compile_ours(Engine& engine, const Request& request, const Target& target) {
   return engine.compile(engine.job_for(request.json(), target).recipe);
@@ -102,12 +109,12 @@ std::optional<Recipe> cub_recipe(Engine& engine, const std::string& source) {
   const Toolchain& nvrtc = engine.tiers().toolchain(CompilerKind::nvrtc);
   if (!nvrtc.found()) return std::nullopt;
   const fs::path include = fs::canonical(nvrtc.files[0]).parent_path().parent_path() / "include";
-  if (!fs::exists(include / "cccl/cub/device/dispatch/kernels/scan.cuh")) return std::nullopt;
+  if (!fs::exists(PRIMJIT_CUB) || !fs::exists(include / "cuda_fp16.h")) return std::nullopt;
   return Recipe{.target = "sm_90",
-                .source = source,
+                .source = cub_prologue + source,
                 .headers = {},
-                .flags = {"-std=c++17", "-arch=sm_90", "-default-device", "-I" + include.string(),
-                          "-I" + (include / "cccl").string()}};
+                .flags = {"-std=c++17", "-arch=sm_90", "-default-device",
+                          std::string("-I") + PRIMJIT_CUB, "-I" + include.string()}};
 }
 
 void compile_cub_here(const std::string& name) {
@@ -127,7 +134,8 @@ void measure_compiles(Report& report) {
     if (!report.wants(rival.name)) continue;
     const std::optional<Recipe> cub = cub_recipe(engine, rival.cub);
     if (!cub) {
-      report.skipped.emplace_back("CUB's compiles, which need a CUDA 13 toolkit with its headers");
+      report.skipped.emplace_back(
+          "CUB's compiles, which need CUDA 13's headers and tools/dev's CUB");
       break;
     }
     against_cub(report, engine, rival, *cub);
@@ -142,7 +150,7 @@ void measure_library(Report& report) {
   for (const BlockKernel& kernel : block_kernels) {
     const std::optional<Recipe> cub = cub_recipe(engine, kernel.source(kernel.cub));
     if (!cub) {
-      report.skipped.emplace_back("library, which needs a CUDA 13 toolkit with its headers");
+      report.skipped.emplace_back("library, which needs CUDA 13's headers and tools/dev's CUB");
       return;
     }
     const auto compile = [&] { return compile_ours(engine, kernel.request(), Target("sm_90")); };

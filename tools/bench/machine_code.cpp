@@ -5,6 +5,7 @@
 #include "support/text.hpp"
 #include "tools/bench/bench.hpp"
 #include "tools/bench/rivals/rivals.hpp"
+#include "tools/bench/sass.hpp"
 #include "tools/cli/disassemble.hpp"
 
 namespace primjit::bench {
@@ -12,51 +13,11 @@ namespace {
 
 using namespace detail;
 
-struct Instruction {
-  std::string_view text;
-  /// The index of the instruction that it branches back to.
-  std::optional<std::size_t> loops_to{};
-
-  /// How many bytes it loads from global memory.
-  int loaded() const {
-    if (text.find(" LDG.") == std::string_view::npos) return 0;
-    for (const auto& [suffix, bytes] : {std::pair{".128", 16}, {".64", 8}, {"16", 2}, {".U8", 1}}) {
-      if (text.substr(0, text.find(" R")).find(suffix) != std::string_view::npos) return bytes;
-    }
-    return 4;
-  }
-};
-
-std::vector<Instruction> instructions_of(std::string_view listing, const std::string& kernel) {
-  listing.remove_prefix(listing.find("\n.text." + kernel + ':'));
-  std::vector<Instruction> found;
-  std::map<std::string_view, std::size_t> labels;
-  for (const std::string_view line : split(listing.substr(0, listing.find("\t.section")), '\n')) {
-    if (line.starts_with(".L_")) labels[line.substr(0, line.find(':'))] = found.size();
-    const std::size_t start = line.find("*/");
-    if (start == std::string_view::npos || line.find(" NOP") != std::string_view::npos) continue;
-    Instruction& next = found.emplace_back(Instruction{line.substr(start + 2)});
-    if (const std::size_t at = line.find("`(.L_"); at != std::string_view::npos) {
-      const auto label = labels.find(line.substr(at + 2, line.find(')', at) - at - 2));
-      if (label != labels.end()) next.loops_to = label->second;
-    }
-  }
-  return found;
-}
-
 struct Reading {
   double instructions_per_item;
   bool in_loop = false;
   Columns figures{};
 };
-
-/// Of an H100's threads.
-double occupancy_percent(const KernelInfo& kernel, int threads) {
-  const int warps = (threads + 31) / 32;
-  const int by_registers = 16384 / ((kernel.registers + 7) / 8 * 256) * 4 / warps;
-  const int by_shared_memory = (228 << 10) / (kernel.shared_bytes + 1024);
-  return 100.0 * std::min({64 / warps, 32, by_registers, by_shared_memory}) * warps / 64;
-}
 
 /// A kernel that strides over tiles has a main loop: the shortest that loads a tile. One that takes
 /// a single tile is counted whole, with its paths for ragged tiles.
@@ -73,7 +34,7 @@ Reading read_kernel(const CompiledCode& code, const MainKernel& main) {
   int barriers = 0;
   for (std::size_t end = 0; end < all.size(); ++end) {
     widest = std::max(widest, all[end].loaded());
-    barriers += all[end].text.find(" BAR.") != std::string_view::npos ? 1 : 0;
+    barriers += all[end].opcode.starts_with("BAR.") ? 1 : 0;
     if (!all[end].loops_to) continue;
     // Where one loop has both wide and narrow loads, a run takes one kind.
     std::map<int, int> bytes_by_width;
@@ -91,7 +52,7 @@ Reading read_kernel(const CompiledCode& code, const MainKernel& main) {
                      {"Barriers", barriers},
                      {"Registers", kernel->registers},
                      {"Shared bytes", kernel->shared_bytes},
-                     {"Occupancy %", occupancy_percent(*kernel, main.threads)}};
+                     {"Occupancy %", resident_threads(*kernel, main.threads) / 20.48}};
   return reading;
 }
 
@@ -103,7 +64,7 @@ void measure_machine_code(Report& report) {
     if (rival.main.name.empty() || !report.wants(rival.name)) continue;
     const std::optional<Recipe> cub = cub_recipe(engine, rival.cub);
     if (!cub) {
-      report.skipped.emplace_back("code, which needs a CUDA 13 toolkit with its headers");
+      report.skipped.emplace_back("code, which needs CUDA 13's headers and tools/dev's CUB");
       return;
     }
     const CompileJob job = engine.job_for(rival.request.json(), Target("sm_90"));

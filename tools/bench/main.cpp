@@ -77,7 +77,8 @@ int run(int argc, char** argv) {
       {"check", measure_checking},        {"cpu", measure_cpu},
       {"python", measure_python},         {"gpu", measure_gpu},
       {"host", measure_host_cost},        {"scratch", measure_scratch},
-      {"operations", measure_operations}, {"prewarm", measure_prewarm}};
+      {"operations", measure_operations}, {"counts", measure_counts},
+      {"prewarm", measure_prewarm}};
   CLI::App app("Measures primjit beside its peers. An advantage above 1 means that it is ahead.",
                "primjit bench");
   app.footer("Example:\n  primjit bench compile cpu --filter sort");
@@ -86,7 +87,7 @@ int run(int argc, char** argv) {
   bool json = false;
   std::string saved;
   std::string cub;
-  app.add_option("PART", chosen, "By default all but prewarm, which takes minutes")
+  app.add_option("PART", chosen, "By default all but counts and prewarm, which take minutes")
       ->check(CLI::IsMember(parts));
   app.add_option("--filter", report.filter,
                  "Only the primitives whose name has this text, and their kin. The parts library, "
@@ -114,7 +115,8 @@ int run(int argc, char** argv) {
   }
 
   for (const auto& [name, measure] : parts) {
-    if (chosen.empty() ? name == "prewarm" : std::ranges::count(chosen, name) == 0) continue;
+    const bool slow = name == "counts" || name == "prewarm";
+    if (chosen.empty() ? slow : std::ranges::count(chosen, name) == 0) continue;
     fmt::print(stderr, "measuring: {}\n", name);
     try {
       measure(report);

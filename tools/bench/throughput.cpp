@@ -51,7 +51,7 @@ std::string processor_name() {
 bool have_cub(Report& report, std::string_view what) {
   if (std::filesystem::exists(detail::install_prefix() / "bin/primjit-bench-gpu")) return true;
   report.skipped.push_back(
-      fmt::format("{}: primjit-bench-gpu is built only where there is nvcc", what));
+      fmt::format("{}: primjit-bench-gpu needs nvcc, and tools/dev kit builds it", what));
   return false;
 }
 
@@ -111,6 +111,20 @@ void measure_scratch(Report& report) {
 
 void measure_operations(Report& report) {
   if (have_cub(report, "operations")) take_rows(report, {"primjit-bench-gpu", "operations"});
+}
+
+void measure_counts(Report& report) {
+  if (!have_cub(report, "counts")) return;
+  const std::filesystem::path programs = detail::install_prefix() / "bin";
+  if (!std::filesystem::exists(programs / "primjit-emulate")) {
+    report.skipped.emplace_back("counts, which needs primjit-emulate");
+    return;
+  }
+  report.note("counts: warp instructions of PTX, and sectors, are for every 32 items");
+  const detail::TemporaryFolder folder;
+  const std::string file = folder.path() / "counts.jsonl";
+  take_rows(report, {"primjit-emulate", "--counts", file, "sm_90", programs / "primjit-bench-gpu",
+                     "counts", "--counts=" + file});
 }
 
 }  // namespace primjit::bench

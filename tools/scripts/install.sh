@@ -80,6 +80,18 @@ install_vendor_compilers() {
   fi
 }
 
+# The benchmark's peer is NVIDIA's newest CUB, since a toolkit's is older. This wheel has 3.5.0.
+cub_wheel=13.3.5.0.6
+cub=$toolchains/cub-$cub_wheel/nvidia/cu13/include/cccl
+
+install_cub() {
+  [[ -e $cub/cub/version.cuh ]] && return
+  install_packages python3-pip
+  echo "Installing CUB into $toolchains/cub-$cub_wheel"
+  python3 -m pip install --quiet --no-deps --upgrade --target "$toolchains/cub-$cub_wheel" \
+    "nvidia-cuda-cccl==$cub_wheel"
+}
+
 # The oldest that we support.
 install_old_nvrtc() {
   if provide nvrtc12 lib/libnvrtc.so.12 "the tests with NVRTC 12" cuda-nvrtc=12.0; then

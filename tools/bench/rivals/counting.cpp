@@ -1,41 +1,25 @@
-// CUB's code for a histogram and an argmin of floats, at its sm_90 tile shapes.
+// CUB's kernels for a histogram and an argmin of floats.
 #include "tools/bench/rivals/rivals.hpp"
 
 namespace primjit::bench {
 namespace {
 
-// DeviceHistogram's kernels are in a header that NVRTC cannot compile. This is the agent that does
-// their work, for at most 256 even bins, without the kernel that clears the result.
+// For at most 256 even bins.
 constexpr const char* cub_histogram = R"cuda(
-#include <cub/agent/agent_histogram.cuh>
-using Shape = cub::AgentHistogramPolicy<384, 16, cub::BLOCK_LOAD_DIRECT, cub::LOAD_LDG, true, cub::SMEM, false>;
-struct Even {
-  float lower, upper, scale;
-  template <cub::CacheLoadModifier, class T>
-  void BinSelect(T x, int& bin, bool valid) { if (valid && lower <= x && x < upper) bin = (x - lower) * scale; }
-};
-struct Same {
-  template <cub::CacheLoadModifier, class T>
-  void BinSelect(T x, int& bin, bool valid) { if (valid) bin = x; }
-};
-using Agent = cub::detail::histogram::AgentHistogram<Shape, 256, 1, 1, float*, unsigned, Even, Same, int>;
-extern "C" __global__ void __launch_bounds__(384) sweep(
-    float* in, int n, int bins, unsigned* out, unsigned* own, Even even, int tiles, cub::GridQueue<int> queue) {
-  __shared__ Agent::TempStorage storage;
-  Same same;
-  Agent agent(storage, in, &bins, &bins, &out, &own, &same, &even);
-  agent.InitBinCounters();
-  agent.ConsumeTiles(n, 1, n, tiles, queue);
-  agent.StoreOutput();
-}
+#include <cub/device/dispatch/kernels/kernel_histogram.cuh>
+using namespace cub::detail::histogram;
+using Policy = policy_selector_from_types<float, unsigned, 1, 1, true>;
+using Bins = Transforms<float, int, float>;
+KERNEL(cub::detail::histogram::DeviceHistogramInitKernel<Policy, 1, unsigned, int>)
+KERNEL(cub::detail::histogram::DeviceHistogramSweepKernel<Policy, 256, 1, 1, float*, unsigned, Bins::ScaleTransform, Bins::PassThruTransform, int>)
 )cuda";
 
 // DeviceReduce::ArgMin's two kernels. `Indexed` stands in for its iterator, which needs Thrust.
 constexpr const char* cub_argmin = R"cuda(
-#include <cub/device/dispatch/kernels/reduce.cuh>
+#include <cub/device/dispatch/kernels/kernel_reduce.cuh>
+using namespace cub::detail::reduce;
 using Pair = cub::KeyValuePair<int, float>;
-using Shape = cub::AgentReducePolicy<256, 16, Pair, 4, cub::BLOCK_REDUCE_WARP_REDUCTIONS, cub::LOAD_LDG>;
-struct Policy { struct ActivePolicy { using ReducePolicy = Shape; using SingleTilePolicy = Shape; }; };
+using Policy = policy_selector_from_types<Pair, int, cub::ArgMin>;
 struct Indexed {
   using value_type = Pair;
   using reference = Pair;
@@ -48,11 +32,8 @@ struct Indexed {
   Pair operator*() const { return (*this)[0]; }
   Indexed operator+(int k) const { return {items, first + k}; }
 };
-struct Same { template <class T> T operator()(T item) const { return item; } };
-template __global__ void cub::detail::reduce::DeviceReduceKernel<Policy, Indexed, int, cub::ArgMin, Pair, Same>(
-    Indexed, Pair*, int, cub::GridEvenShare<int>, cub::ArgMin, Same);
-template __global__ void cub::detail::reduce::DeviceReduceSingleTileKernel<
-    Policy, Pair*, Pair*, int, cub::ArgMin, Pair, Pair, Same>(Pair*, Pair*, int, cub::ArgMin, Pair, Same);
+KERNEL(cub::detail::reduce::DeviceReduceKernel<Policy, true, Indexed, Pair*, int, int, cub::ArgMin, Pair, Pair, cuda::std::identity>)
+KERNEL(cub::detail::reduce::DeviceReduceSingleTileKernel<Policy, Pair*, Pair*, int, cub::ArgMin, Pair, Pair>)
 )cuda";
 
 }  // namespace

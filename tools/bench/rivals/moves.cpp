@@ -7,21 +7,18 @@ namespace primjit::bench {
 namespace {
 
 constexpr const char* cub_merge = R"cuda(
-inline void cudaGridDependencySynchronize() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
-inline void cudaTriggerProgrammaticLaunchCompletion() { asm volatile("griddepcontrol.launch_dependents;"); }
 #include <cub/agent/agent_merge.cuh>
 using namespace cub;
-using Shape = detail::merge::agent_policy_t<512, 15, BLOCK_LOAD_WARP_TRANSPOSE, LOAD_DEFAULT, BLOCK_STORE_WARP_TRANSPOSE>;
 struct Less { bool operator()(float a, float b) const { return a < b; } };
-using Agent = detail::merge::agent_t<Shape, float*, NullType*, float*, NullType*, float*, NullType*, long, Less>;
+using Agent = detail::merge::agent_t<512, 15, LOAD_DEFAULT, BLOCK_STORE_WARP_TRANSPOSE, true, false, true,
+                                     float*, NullType*, float*, NullType*, float*, NullType*, long, Less>;
 extern "C" __global__ void split(float* a, long m, float* b, long n, long tiles, long* splits) {
   const long tile = blockIdx.x * blockDim.x + threadIdx.x;
-  if (tile <= tiles) splits[tile] = MergePath(a, b, m, n, min(tile * Shape::ITEMS_PER_TILE, m + n), Less{});
+  if (tile <= tiles) splits[tile] = MergePath(a, b, m, n, min(tile * Agent::items_per_tile, m + n), Less{});
 }
 extern "C" __global__ void __launch_bounds__(512) merge(float* a, long m, float* b, long n, float* out, long* splits) {
   __shared__ Agent::TempStorage storage;
-  Agent{storage.Alias(), Agent::keys_load_it1(a), Agent::items_load_it1((NullType*)0), m,
-        Agent::keys_load_it2(b), Agent::items_load_it2((NullType*)0), n, out, nullptr, Less{}, splits}();
+  Agent{storage.Alias(), a, nullptr, m, b, nullptr, n, out, nullptr, Less{}, splits}();
 }
 )cuda";
 
@@ -42,10 +39,10 @@ extern "C" __global__ void difference(float* in, float* saved, long n) {
 )cuda";
 
 constexpr const char* cub_for_each = R"cuda(
-#include <cub/device/dispatch/kernels/for_each.cuh>
-struct Policy { struct ActivePolicy { using for_policy_t = cub::detail::for_each::policy_t<256, 2>; }; };
+#include <cub/device/dispatch/kernels/kernel_for_each.cuh>
+using namespace cub::detail::for_each;
 struct Square { const float* in; float* out; void operator()(long i) const { out[i] = in[i] * in[i]; } };
-template __global__ void cub::detail::for_each::static_kernel<Policy, long, Square>(long, Square);
+KERNEL(cub::detail::for_each::static_kernel<policy_selector, long, Square>)
 )cuda";
 
 // Without the kernel for large buffers.
@@ -53,7 +50,7 @@ constexpr const char* cub_batched_memcpy = R"cuda(
 #include <cub/agent/agent_batch_memcpy.cuh>
 using namespace cub;
 using Delay = detail::default_delay_constructor_t<unsigned>;
-using Shape = detail::batch_memcpy::AgentBatchMemcpyPolicy<128, 4, 8, false, 8192, 128, 8192, Delay, Delay>;
+using Shape = detail::agent_batch_memcpy_policy<128, 4, 8, false, 8192, 128, 8192, Delay, Delay>;
 using States = ScanTileState<unsigned>;
 using Size = unsigned long;
 using Agent = detail::batch_memcpy::AgentBatchMemcpy<Shape, void**, void**, Size*, unsigned, void**, void**, Size*,

@@ -1,5 +1,5 @@
-// For each request, the source of the kernels that CUB needs for the same call, at its sm_90 tile
-// shapes. CUB's own tuning headers do not compile under NVRTC, and none of it does with `-minimal`.
+// For each request, the source of the kernels that CUB needs for the same call on sm_90. None of
+// it compiles with `-minimal`. In a source, `KERNEL(name<...>)` instantiates one of CUB's kernels.
 #pragma once
 
 #include <string>
@@ -29,7 +29,7 @@ struct Rival {
 };
 using Rivals = std::vector<Rival>;
 
-/// For sm_90. Nothing if the toolkit of the NVRTC in use has no CUB 3.
+/// For sm_90. Nothing if the build was given no CUB, or the NVRTC in use has no headers.
 std::optional<detail::Recipe> cub_recipe(detail::Engine& engine, const std::string& source);
 
 void add_fold_rivals(Rivals& rivals);

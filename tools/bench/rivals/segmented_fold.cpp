@@ -1,17 +1,22 @@
-// CUB's kernels for the sums and argmins of segments of floats and for a scan by key, at its sm_90
-// tile shapes. It has no segmented scan.
+// CUB's kernels for the sums and scans of segments of floats, and for a scan by key.
 #include "tools/bench/rivals/rivals.hpp"
 
 namespace primjit::bench {
 namespace {
 
 constexpr const char* cub_segmented_reduce = R"cuda(
-#include <cub/device/dispatch/kernels/segmented_reduce.cuh>
-using Shape = cub::AgentReducePolicy<256, 16, float, 4, cub::BLOCK_REDUCE_WARP_REDUCTIONS, cub::LOAD_LDG>;
-struct Policy { struct ActivePolicy { using ReducePolicy = Shape; }; };
+#include <cub/device/dispatch/kernels/kernel_segmented_reduce.cuh>
+using namespace cub::detail::segmented_reduce;
 using Plus = cuda::std::plus<>;
-template __global__ void cub::detail::reduce::DeviceSegmentedReduceKernel<
-    Policy, float*, float*, long*, long*, long, Plus, float, float>(float*, float*, long*, long*, Plus, float);
+using Policy = policy_selector_from_types<float, long, Plus>;
+KERNEL(cub::detail::segmented_reduce::DeviceSegmentedReduceKernel<Policy, float*, float*, long*, long*, long, Plus, float, float>)
+)cuda";
+
+constexpr const char* cub_segmented_scan = R"cuda(
+#include <cub/device/dispatch/kernels/kernel_segmented_scan.cuh>
+using namespace cub::detail::segmented_scan;
+KERNEL(cub::detail::segmented_scan::device_segmented_scan_kernel<policy_selector_from_types<float>, float*, float*, long*, long*, long*, long,
+                                    cuda::std::plus<>, cub::NullType, float, false>)
 )cuda";
 
 // The kernel lives among host code that NVRTC cannot compile, so this wraps its agent.
@@ -38,6 +43,7 @@ void sweep(float* keys, float* last_keys, float* in, float* out, States states, 
 
 void add_segmented_rivals(Rivals& rivals) {
   rivals.push_back({"segmented_reduce", SegmentedReduce{.type = f32}, cub_segmented_reduce});
+  rivals.push_back({"segmented_scan", SegmentedScan{.type = f32}, cub_segmented_scan});
   rivals.push_back({"scan_by_key", ScanByKey{.type = f32}, cub_scan_by_key});
 }
 

@@ -1,5 +1,5 @@
 // CUB's kernels for selecting from floats and for reducing them by key, at its sm_90 tile shapes.
-// The main ones live among host code that NVRTC cannot compile, so these wrap their agents.
+// Most of them live among host code that NVRTC cannot compile, so those wrap their agents.
 #include <fmt/core.h>
 
 #include "tools/bench/rivals/rivals.hpp"
@@ -14,7 +14,7 @@ std::string cub_selection(const std::string& primitive) {
   return fmt::format(
       R"cuda(
 #include <cub/agent/agent_select_if.cuh>
-#include <cub/device/dispatch/kernels/scan.cuh>
+#include <cub/device/dispatch/kernels/kernel_scan.cuh>
 struct Positive {{ bool operator()(float item) const {{ return item > 0; }} }};
 struct OneLaunch {{
   using total_num_items_t = int;
@@ -29,7 +29,7 @@ using Shape = cub::AgentSelectIfPolicy<{}, cub::LOAD_DEFAULT, cub::BLOCK_SCAN_WA
 using Agent = cub::detail::select::AgentSelectIf<Shape, float*, cub::NullType*, float*, {}, int,
                                                  OneLaunch, cub::SelectImpl::{}>;
 using States = cub::ScanTileState<int>;
-template __global__ void cub::detail::scan::DeviceCompactInitKernel<States, long*>(States, int, long*);
+KERNEL(cub::detail::scan::DeviceCompactInitKernel<States, long*>)
 __global__ __launch_bounds__(int(Shape::BLOCK_THREADS))
 void sweep(float* in, float* out, long* selected, States states, int count, int tiles) {{
   __shared__ Agent::TempStorage storage;
@@ -44,35 +44,28 @@ void sweep(float* in, float* out, long* selected, States states, int count, int 
 
 constexpr const char* cub_reduce_by_key = R"cuda(
 #include <cub/agent/agent_reduce_by_key.cuh>
-#include <cub/device/dispatch/kernels/scan.cuh>
+#include <cub/device/dispatch/kernels/kernel_scan.cuh>
 using Shape = cub::AgentReduceByKeyPolicy<256, 18, cub::BLOCK_LOAD_WARP_TRANSPOSE, cub::LOAD_DEFAULT,
                                           cub::BLOCK_SCAN_WARP_SCANS>;
-using Agent = cub::detail::reduce::AgentReduceByKey<Shape, float*, float*, float*, float*, long*,
-                                                    cuda::std::equal_to<>, cuda::std::plus<>, int, float>;
+using Agent = cub::detail::reduce_by_key::AgentReduceByKey<Shape, float*, float*, float*, float*, long*,
+                                                           cuda::std::equal_to<>, cuda::std::plus<>, int, float, cub::NullType>;
 using States = cub::ReduceByKeyScanTileState<float, int>;
-template __global__ void cub::detail::scan::DeviceCompactInitKernel<States, long*>(States, int, long*);
+KERNEL(cub::detail::scan::DeviceCompactInitKernel<States, long*>)
 __global__ __launch_bounds__(256)
 void sweep(float* keys, float* keys_out, float* in, float* out, long* runs, States states, int count) {
   __shared__ Agent::TempStorage storage;
-  Agent(storage, keys, keys_out, in, out, runs, {}, {}).ConsumeRange(count, states, 0);
+  Agent(storage, keys, keys_out, in, out, runs, {}, {}, cub::NullType{}).ConsumeRange(count, states, 0);
 }
 )cuda";
 
 constexpr const char* cub_unique_by_key = R"cuda(
-#include <cub/agent/agent_unique_by_key.cuh>
-#include <cub/device/dispatch/kernels/scan.cuh>
-using Shape = cub::AgentUniqueByKeyPolicy<256, 14, cub::BLOCK_LOAD_WARP_TRANSPOSE, cub::LOAD_DEFAULT,
-                                          cub::BLOCK_SCAN_WARP_SCANS>;
-using Agent = cub::detail::unique_by_key::AgentUniqueByKey<Shape, float*, float*, float*, float*,
-                                                           cuda::std::equal_to<>, unsigned>;
+#include <cub/device/dispatch/kernels/kernel_scan.cuh>
+#include <cub/device/dispatch/kernels/kernel_unique_by_key.cuh>
+using namespace cub::detail::unique_by_key;
 using States = cub::ScanTileState<unsigned>;
-template __global__ void cub::detail::scan::DeviceCompactInitKernel<States, long*>(States, int, long*);
-__global__ __launch_bounds__(256)
-void sweep(float* keys, float* in, float* keys_out, float* out, long* runs, States states, unsigned count, int tiles) {
-  __shared__ Agent::TempStorage storage;
-  Agent(storage, Agent::WrappedKeyInputIteratorT(keys), Agent::WrappedValueInputIteratorT(in), keys_out, out, {}, count)
-      .ConsumeRange(tiles, states, runs);
-}
+KERNEL(cub::detail::scan::DeviceCompactInitKernel<States, long*>)
+KERNEL(cub::detail::unique_by_key::DeviceUniqueByKeySweepKernel<policy_selector_from_types<float, float>, float*, float*, float*, float*, long*,
+                                    States, cuda::std::equal_to<>, unsigned>)
 )cuda";
 
 }  // namespace

@@ -1,73 +1,44 @@
-// The kernels that one call of cub::DeviceRadixSort::SortKeys or cub::DeviceMergeSort::
-// StableSortKeysCopy needs for floats on sm_90, with CUB's tile shapes for that GPU.
+// CUB's kernels for a radix sort, a merge sort and a segmented sort of floats.
 #include "tools/bench/rivals/rivals.hpp"
 
 namespace primjit::bench {
 namespace {
 
 constexpr const char* cub_radix_sort = R"cuda(
-#include <cub/device/dispatch/kernels/radix_sort.cuh>
-using namespace cub;
-struct Policy { struct ActivePolicy {
-  using HistogramPolicy = AgentRadixSortHistogramPolicy<128, 16, 1, float, 8>;
-  using ExclusiveSumPolicy = AgentRadixSortExclusiveSumPolicy<256, 8>;
-  using OnesweepPolicy = AgentRadixSortOnesweepPolicy<384, 18, float, 1, RADIX_RANK_MATCH_EARLY_COUNTS_ANY,
-                                                      BLOCK_SCAN_RAKING_MEMOIZE, RADIX_SORT_STORE_DIRECT, 8>;
-  using SingleTilePolicy = AgentRadixSortDownsweepPolicy<256, 19, float, BLOCK_LOAD_DIRECT, LOAD_LDG,
-                                                         RADIX_RANK_MEMOIZE, BLOCK_SCAN_WARP_SCANS, 6>;
-}; };
+#include <cub/device/dispatch/kernels/kernel_radix_sort.cuh>
+using namespace cub::detail::radix_sort;
 using Count = unsigned long long;
-using Whole = detail::identity_decomposer_t;
-constexpr SortOrder up = SortOrder::Ascending;
-template __global__ void detail::radix_sort::DeviceRadixSortSingleTileKernel<Policy, up, float, NullType, Count>(
-    const float*, float*, const NullType*, NullType*, Count, int, int, Whole);
-template __global__ void detail::radix_sort::DeviceRadixSortHistogramKernel<Policy, up, float, Count>(
-    Count*, const float*, Count, int, int, Whole);
-template __global__ void detail::radix_sort::DeviceRadixSortExclusiveSumKernel<Policy, Count>(Count*);
-template __global__ void detail::radix_sort::DeviceRadixSortOnesweepKernel<Policy, up, float, NullType, Count, int>(
-    int*, int*, Count*, const Count*, float*, const float*, NullType*, const NullType*, int, int, int, Whole);
+using None = cub::NullType;
+using Policy = policy_selector_from_types<float, None, Count>;
+constexpr cub::SortOrder up = cub::SortOrder::Ascending;
+KERNEL(cub::detail::radix_sort::DeviceRadixSortSingleTileKernel<Policy, up, float, None, Count>)
+KERNEL(cub::detail::radix_sort::DeviceRadixSortHistogramKernel<Policy, up, float, Count>)
+KERNEL(cub::detail::radix_sort::DeviceRadixSortExclusiveSumKernel<Policy, Count>)
+KERNEL(cub::detail::radix_sort::DeviceRadixSortOnesweepKernel<Policy, up, float, None, Count, int>)
 )cuda";
 
-// NVRTC lacks the first two functions unless a further header declares them.
 constexpr const char* cub_merge_sort = R"cuda(
-inline void cudaGridDependencySynchronize() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
-inline void cudaTriggerProgrammaticLaunchCompletion() { asm volatile("griddepcontrol.launch_dependents;"); }
-#include <cub/device/dispatch/kernels/merge_sort.cuh>
-using namespace cub;
-struct Policy { struct ActivePolicy {
-  using MergeSortPolicy = AgentMergeSortPolicy<256, 17, BLOCK_LOAD_WARP_TRANSPOSE, LOAD_DEFAULT,
-                                               BLOCK_STORE_WARP_TRANSPOSE>;
-}; };
+#include <cub/device/dispatch/kernels/kernel_merge_sort.cuh>
+using namespace cub::detail::merge_sort;
 struct Less { bool operator()(float a, float b) const { return a < b; } };
 using Count = unsigned long long;
-using None = NullType;
-template __global__ void detail::merge_sort::DeviceMergeSortBlockSortKernel<
-    Policy, float*, None*, float*, None*, Count, Less, float, None>(
-    bool, float*, None*, float*, None*, Count, float*, None*, Less, detail::vsmem_t);
-template __global__ void detail::merge_sort::DeviceMergeSortPartitionKernel<float*, Count, Less, float>(
-    bool, float*, float*, Count, Count, Count*, Less, Count, int);
-template __global__ void detail::merge_sort::DeviceMergeSortMergeKernel<
-    Policy, float*, None*, float*, None*, Count, Less, float, None>(
-    bool, float*, None*, Count, float*, None*, Less, Count*, Count, detail::vsmem_t);
+using None = cub::NullType;
+using Policy = policy_selector_from_types<float*>;
+KERNEL(cub::detail::merge_sort::DeviceMergeSortBlockSortKernel<Policy, float*, None*, float*, None*, Count, Less, float, None>)
+KERNEL(cub::detail::merge_sort::DeviceMergeSortPartitionKernel<float*, Count, Less, float>)
+KERNEL(cub::detail::merge_sort::DeviceMergeSortMergeKernel<Policy, float*, None*, float*, None*, Count, Less, float, None>)
 )cuda";
 
-// That of cub::DeviceSegmentedSort is in a header that NVRTC cannot compile.
-constexpr const char* cub_segmented_radix_sort = R"cuda(
-#include <cub/device/dispatch/kernels/radix_sort.cuh>
-using namespace cub;
-struct Policy { struct ActivePolicy {
-  using SegmentedPolicy = AgentRadixSortDownsweepPolicy<192, 39, float, BLOCK_LOAD_TRANSPOSE, LOAD_DEFAULT,
-                                                        RADIX_RANK_MEMOIZE, BLOCK_SCAN_WARP_SCANS, 6>;
-  using AltSegmentedPolicy = AgentRadixSortDownsweepPolicy<384, 11, float, BLOCK_LOAD_TRANSPOSE, LOAD_DEFAULT,
-                                                           RADIX_RANK_MEMOIZE, BLOCK_SCAN_WARP_SCANS, 5>;
-}; };
-#define KERNEL(alternative) \
-  template __global__ void detail::radix_sort::DeviceSegmentedRadixSortKernel< \
-      Policy, alternative, SortOrder::Ascending, float, NullType, const long*, const long*, int>( \
-      const float*, float*, const NullType*, NullType*, const long*, const long*, int, int, int, \
-      detail::identity_decomposer_t);
-KERNEL(false)
-KERNEL(true)
+// Without the partition that groups the segments by their size.
+constexpr const char* cub_segmented_sort = R"cuda(
+#include <cub/device/dispatch/kernels/kernel_segmented_sort.cuh>
+using namespace cub::detail::segmented_sort;
+using None = cub::NullType;
+using Policy = policy_selector_from_types<float, None>;
+constexpr cub::SortOrder up = cub::SortOrder::Ascending;
+KERNEL(cub::detail::segmented_sort::DeviceSegmentedSortFallbackKernel<up, Policy, float, None, long*, long*, long>)
+KERNEL(cub::detail::segmented_sort::DeviceSegmentedSortKernelSmall<up, Policy, float, None, long*, long*, long>)
+KERNEL(cub::detail::segmented_sort::DeviceSegmentedSortKernelLarge<up, Policy, float, None, long*, long*, long>)
 )cuda";
 
 }  // namespace
@@ -78,7 +49,7 @@ void add_sort_rivals(Rivals& rivals) {
                     Sort{.type = f32, .compare = "a < b"},
                     cub_merge_sort,
                     {"MergeSortMergeKernel", 256, 17}});
-  rivals.push_back({"segmented_sort", SegmentedSort{.type = f32}, cub_segmented_radix_sort});
+  rivals.push_back({"segmented_sort", SegmentedSort{.type = f32}, cub_segmented_sort});
 }
 
 }  // namespace primjit::bench

@@ -5,26 +5,29 @@
 //   host         times what a run costs the caller, beside the same launches by hand
 //   scratch      asks both how much they need on an H100, and needs no GPU
 //   operations   counts what both would put on the stream there, and needs no GPU
+//   counts       compares their results and their work, under `primjit-emulate --counts FILE`
 //   rehearse     runs our side on the CPU, so that a mistake here shows before a GPU is at hand
 //
 // These options may follow:
 //
-//   --list       prints the names of the rows, such as "u32 sort, 2^28", and runs nothing
-//   --row=NAME   runs only this row; several run in the order given
-//   --once       takes one sample of one run, which checks the results but measures nothing well
-//   --store      keeps the binaries in the store, which must hold no winners of `primjit tune`
+//   --list         prints the names of the rows, such as "u32 sort, 2^28", and runs nothing
+//   --row=NAME     runs only this row; several run in the order given
+//   --once         takes one sample of one run, which checks the results but measures nothing well
+//   --counts=FILE  names the file that the emulator writes its counts to
+//   --store        keeps the binaries in the store, which must hold no winners of `primjit tune`
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
 #include <thread>
 
-#include "tools/bench/gpu/folds.cuh"
-#include "tools/bench/gpu/h100.cuh"
-#include "tools/bench/gpu/moves.cuh"
-#include "tools/bench/gpu/race.cuh"
-#include "tools/bench/gpu/segments.cuh"
-#include "tools/bench/gpu/select.cuh"
-#include "tools/bench/gpu/sort.cuh"
+#include "support/text.hpp"
+#include "tools/bench/bench.hpp"
+#include "tools/bench/gpu/h100.hpp"
+#include "tools/bench/gpu/race.hpp"
+#include "tools/bench/sass.hpp"
+#include "tools/cli/disassemble.hpp"
 
 namespace primjit::bench {
 namespace {
@@ -40,26 +43,21 @@ struct RowName {
   std::string text() const { return contest + ", 2^" + std::to_string(power); }
   static RowName parse(const std::string& text) {
     const std::size_t at = text.rfind(", 2^");
-    const int power = at == std::string::npos ? 0 : std::atoi(&text[at + 4]);
+    const std::int64_t power =
+        at == std::string::npos ? 0 : detail::parse_integer(text.substr(at + 4)).value_or(0);
     if (power < least_power || power > full_power)
       throw std::runtime_error("'" + text + "' must end with a size from \", 2^10\" to \", 2^28\"");
-    return {text.substr(0, at), power};
+    return {text.substr(0, at), static_cast<int>(power)};
   }
 };
 using RowNames = std::vector<RowName>;
 
 Arena make_arena(const std::optional<Device>& device, int power) {
   Arena arena(device, std::size_t{1} << power);
-  add_folds<float>(arena);
-  add_folds<int>(arena);
-  add_folds<double>(arena);
-  add_custom_scans(arena);
-  add_counting(arena);
+  add_folds(arena);
   add_sorts(arena);
-  add_top_k(arena);
   add_selections(arena);
-  for (const std::size_t usual : {16, 65536}) add_segments(arena, usual);
-  add_searches(arena);
+  add_segments(arena);
   add_moves(arena);
   return arena;
 }
@@ -72,6 +70,19 @@ RowNames rows_with(const std::string& filter, const std::vector<int>& powers) {
       if (contest.name.find(filter) != std::string::npos) rows.push_back({contest.name, power});
     }
   }
+  return rows;
+}
+
+/// Those that have a peer, each at a size that the emulator can afford.
+RowNames counted_rows(const std::string& filter) {
+  RowNames rows;
+  const Arena arena = make_arena({}, full_power);
+  for (const Contest& contest : arena.contests) {
+    if (contest.cub && contest.name.find(filter) != std::string::npos)
+      rows.push_back({contest.name, contest.counted_power});
+  }
+  // Each change of size makes all inputs anew.
+  std::ranges::stable_sort(rows, std::greater(), &RowName::power);
   return rows;
 }
 
@@ -95,7 +106,7 @@ void compile_ahead(const Device& device, const RowNames& rows) {
   while (!pending.empty()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
     if (std::erase_if(pending, [](const auto& plan) { return plan.ready(); }) != 0)
-      std::fprintf(stderr, "compiling: %zu to go\n", pending.size());
+      fmt::print(stderr, "compiling: {} to go\n", pending.size());
   }
 }
 
@@ -113,23 +124,22 @@ void for_each_row(const std::optional<Device>& device, const RowNames& rows,
       hold(contest_of(*arena, row), row.power);
     } catch (const std::exception& error) {
       // Time on a GPU is scarce, so one failure does not cost the other rows.
-      std::printf("FAILED %s: %.*s\n", row.text().c_str(),
-                  static_cast<int>(std::strcspn(error.what(), "\n")), error.what());
+      const std::string_view reason = error.what();
+      fmt::print("FAILED {}: {}\n", row.text(), reason.substr(0, reason.find('\n')));
     }
-    std::fflush(stdout);
+    static_cast<void>(std::fflush(stdout));
   }
 }
 
-std::string column(const char* heading, double value) {
-  return "[\"" + std::string(heading) + "\", " + std::to_string(value) + "]";
-}
-
 void print_row(const Contest& contest, int power, const char* unit, double ours, const char* peer,
-               double theirs, const std::string& further = "") {
-  std::printf(R"({"measure": "%s", "items": %ld, "unit": "%s", "ours": %f, "peer": "%s", )"
-              R"("theirs": %f, "further": [%s]})"
-              "\n",
-              contest.name.c_str(), 1L << power, unit, ours, peer, theirs, further.c_str());
+               double theirs, const Columns& further = {}) {
+  std::vector<std::string> columns;
+  for (const auto& [heading, value] : further)
+    columns.push_back(fmt::format(R"(["{}", {:f}])", heading, value));
+  fmt::print(R"({{"measure": "{}", "items": {}, "unit": "{}", "ours": {:f}, "peer": "{}", )"
+             R"("theirs": {:f}, "further": [{}]}})"
+             "\n",
+             contest.name, 1L << power, unit, ours, peer, theirs, fmt::join(columns, ", "));
 }
 
 void on_gpu(const Device& device, bool host_cost, const RowNames& rows, bool once) {
@@ -144,8 +154,41 @@ void on_gpu(const Device& device, bool host_cost, const RowNames& rows, bool onc
       return;
     }
     const auto [ours, cub, copy] = race.on_device();
-    print_row(contest, power, "G items/s", items / ours / 1e3, contest.cub ? "CUB" : "a copy",
-              items / (contest.cub ? cub : copy) / 1e3, column("Of a copy's speed", copy / ours));
+    const double thousands = static_cast<double>(items) / 1e3;
+    print_row(contest, power, "G items/s", thousands / ours, contest.cub ? "CUB" : "a copy",
+              thousands / (contest.cub ? cub : copy), {{"Of a copy's speed", copy / ours}});
+  });
+}
+
+/// What the machine code shows of the kernel that read the most, and the spills of all.
+Columns resources(const Binary& binary, const Counts& counts) {
+  const std::span<const KernelInfo> kernels = binary.kernels();
+  const KernelInfo& main = *std::ranges::find(kernels, counts.main_kernel, &KernelInfo::name);
+  const std::string listing = cli::disassemble(
+      {reinterpret_cast<const char*>(binary.code().data()), binary.code().size()}, binary.target());
+  const int in_flight = bytes_in_flight(instructions_of(listing, main.name)) *
+                        resident_threads(main, counts.main_threads);
+  int spills = 0;
+  for (const KernelInfo& kernel : kernels) spills += kernel.spill_bytes;
+  return {{"Registers", main.registers},
+          {"Spilled bytes", spills},
+          {"KiB in flight", in_flight / 1024.0}};
+}
+
+void on_emulator(const Device& device, const RowNames& rows, const std::string& counts_file) {
+  LaunchLog log(counts_file);
+  notes_fills = true;
+  for_each_row(device, rows, [&](const Contest& contest, int power) {
+    const Race race(device, contest, std::size_t{1} << power, nullptr, true);
+    const auto [ours, theirs] = race.on_emulator(log);
+    const double warps_of_items = std::ldexp(1, power - 5);
+    Columns further{{"Sectors", ours.sectors / warps_of_items},
+                    {"CUB's sectors", theirs.sectors / warps_of_items},
+                    {"Operations", ours.operations},
+                    {"CUB's operations", theirs.operations}};
+    std::ranges::copy(resources(race.binary(), ours), std::back_inserter(further));
+    print_row(contest, power, "instructions", ours.instructions / warps_of_items,
+              contest.cub ? "CUB" : "", theirs.instructions / warps_of_items, further);
   });
 }
 
@@ -160,11 +203,13 @@ void on_paper(const Runtime& runtime, bool operations, const RowNames& rows) {
         script_of(runtime.compile(contest.request, Target("sm_90")), contest.arguments(nowhere));
     const char* const peer = contest.cub ? "CUB" : "";
     std::size_t bytes = contest.cub_scratch();
-    if (!operations) return print_row(contest, power, "B", ours.scratch_bytes, peer, bytes);
+    const auto our_bytes = static_cast<double>(ours.scratch_bytes);
+    if (!operations)
+      return print_row(contest, power, "B", our_bytes, peer, static_cast<double>(bytes));
     enqueued = 0;
     if (contest.cub) check(contest.cub({nowhere, imaginary_memory(), bytes, nullptr}));
-    print_row(contest, power, "operations", ours.operations.size(), peer, enqueued,
-              column("Scratch bytes", ours.scratch_bytes));
+    print_row(contest, power, "operations", static_cast<double>(ours.operations.size()), peer,
+              enqueued, {{"Scratch bytes", our_bytes}});
   });
 }
 
@@ -177,6 +222,7 @@ void rehearse(const Device& device, const RowNames& rows) {
 
 struct Options {
   std::string filter;
+  std::string counts_file;
   RowNames rows;
   bool list = false;
   bool once = false;
@@ -192,11 +238,13 @@ Options parse_options(const std::vector<std::string>& words) {
       options.once = true;
     } else if (word == "--store") {
       options.use_store = true;
+    } else if (word.starts_with("--counts=")) {
+      options.counts_file = word.substr(word.find('=') + 1);
     } else if (word.starts_with("--row=")) {
       options.rows.push_back(RowName::parse(word.substr(word.find('=') + 1)));
     } else if (word.starts_with("--")) {
-      throw std::runtime_error("the options are --list, --once, --store and --row=NAME, not " +
-                               word);
+      throw std::runtime_error(
+          "the options are --list, --once, --store, --counts=FILE and --row=NAME, not " + word);
     } else {
       options.filter = word;
     }
@@ -210,11 +258,16 @@ void run(const std::string& mode, const Options& options) {
       {"host", {18}},
       {"scratch", {full_power}},
       {"operations", {least_power, full_power}},
+      {"counts", {}},
       {"rehearse", {least_power, 18}}};
   if (!powers.contains(mode))
-    throw std::runtime_error("the modes are throughput, host, scratch, operations and rehearse");
-  const RowNames rows =
-      options.rows.empty() ? rows_with(options.filter, powers.at(mode)) : options.rows;
+    throw std::runtime_error(
+        "the modes are throughput, host, scratch, operations, counts and rehearse");
+  RowNames rows = options.rows;
+  if (rows.empty()) {
+    rows = mode == "counts" ? counted_rows(options.filter)
+                            : rows_with(options.filter, powers.at(mode));
+  }
   // CUB is not tuned for this very GPU, so no stored winner may be either.
   const Runtime runtime({.use_store = options.use_store});
   if (options.list) {
@@ -222,6 +275,9 @@ void run(const std::string& mode, const Options& options) {
   } else if (mode == "throughput" || mode == "host") {
     check(cudaSetDevice(0));
     on_gpu(runtime.device("cuda:0"), mode == "host", rows, options.once);
+  } else if (mode == "counts") {
+    check(cudaSetDevice(0));
+    on_emulator(runtime.device("cuda:0"), rows, options.counts_file);
   } else if (mode == "rehearse") {
     rehearse(runtime.device("cpu"), rows);
   } else {
@@ -238,7 +294,7 @@ int main(int argc, char** argv) {
                         primjit::bench::parse_options({argv + std::min(argc, 2), argv + argc}));
     return 0;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    static_cast<void>(std::fprintf(stderr, "%s\n", error.what()));
     return 1;
   }
 }

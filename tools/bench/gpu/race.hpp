@@ -4,7 +4,10 @@
 #include <algorithm>
 #include <chrono>
 
-#include "tools/bench/gpu/contest.cuh"
+#include "tools/bench/gpu/compare.hpp"
+#include "tools/bench/gpu/contest.hpp"
+#include "tools/bench/gpu/counts.hpp"
+#include "tools/bench/gpu/h100.hpp"
 #include "tools/bench/gpu/script.hpp"
 
 namespace primjit::bench {
@@ -25,12 +28,6 @@ struct Results {
   std::size_t words;
   Buffer memory;
 };
-
-static __global__ void count_differences(const unsigned* a, const unsigned* b, std::size_t size,
-                                         unsigned* differences) {
-  const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (i < size && a[i] != b[i]) atomicOr(differences, 1U);
-}
 
 /// One contest at one size.
 class Race {
@@ -70,7 +67,7 @@ class Race {
                                          cudaMemcpyDeviceToDevice, stream_));
                  }},
                 &Race::device_time);
-    if (contest_.cub && contest_.compared != Compared::nothing) verify();
+    verify();
     return {times[0], contest_.cub ? times[1] : 0, times[2]};
   }
 
@@ -100,6 +97,24 @@ class Race {
     return times;
   }
 
+  /// Under the emulator: the work of one run of ours, and then that of one of CUB's.
+  std::pair<Counts, Counts> on_emulator(LaunchLog& log) const {
+    log.skip();
+    run_ours();
+    Counts ours = log.take();
+    for (const Operation& each : script_of(plan_.binary(), arguments_, &plan_).operations) {
+      if (each.kernel.empty()) ours.add_fill(each.bytes);
+    }
+    cub_fills.clear();
+    run_cub();
+    Counts theirs = log.take();
+    for (const std::size_t bytes : cub_fills) theirs.add_fill(bytes);
+    verify();
+    return {ours, theirs};
+  }
+
+  Binary binary() const { return plan_.binary(); }
+
  private:
   using Work = std::function<void()>;
 
@@ -122,7 +137,7 @@ class Race {
     std::vector<double> middles;
     for (std::vector<double>& times : samples) {
       std::sort(times.begin(), times.end());
-      middles.push_back(times[rounds / 2]);
+      middles.push_back(times[times.size() / 2]);
     }
     return middles;
   }
@@ -158,14 +173,15 @@ class Race {
   }
 
   void verify() const {
+    if (!contest_.cub || contest_.compared == Compared::nothing) return;
     std::int64_t selected = 0;
     check(cudaMemcpy(&selected, theirs_.outputs().selected, sizeof selected, cudaMemcpyDefault));
-    const std::size_t words =
-        contest_.compared == Compared::selected ? selected : 2 * ours_.words + 2;
+    const std::size_t words = contest_.compared == Compared::selected
+                                  ? static_cast<std::size_t>(selected)
+                                  : 2 * ours_.words + 4;
     const Buffer differences = device_.upload(std::vector<unsigned>{0});
-    count_differences<<<words / 256 + 1, 256, 0, stream_>>>(
-        ours_.data(), theirs_.data(), words, static_cast<unsigned*>(differences.view().data()));
-    check(cudaGetLastError());
+    check(compare_words(ours_.data(), theirs_.data(), words,
+                        static_cast<unsigned*>(differences.view().data()), stream_));
     if (differences.read<unsigned>()[0] != 0)
       throw std::runtime_error(contest_.name + " differs from CUB's");
   }

@@ -1,13 +1,13 @@
 // One call of a primitive, written once for primjit and once for CUB.
 #pragma once
 
-#include <cuda_runtime.h>
-
 #include <functional>
 #include <map>
 #include <optional>
+#include <stdexcept>
 
 #include "primjit/primjit.hpp"
+#include "tools/bench/gpu/peer/calls.hpp"
 
 namespace primjit::bench {
 
@@ -18,32 +18,9 @@ inline void check(cudaError_t status) {
 /// An address with 16 GiB to itself, which nothing may touch.
 inline void* imaginary_memory() {
   static std::uintptr_t taken = 0;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): an address that is only written down.
   return reinterpret_cast<void*>(++taken << 34);
 }
-
-/// Where one side of a contest puts its results. Each array has 8 bytes for each item, all zero.
-struct Outputs {
-  void* arrays[2] = {};
-  /// Never compared.
-  void* spare = nullptr;
-  std::int64_t* selected = nullptr;
-
-  template <class T>
-  T* out() const {
-    return static_cast<T*>(arrays[0]);
-  }
-  template <class T>
-  T* second() const {
-    return static_cast<T*>(arrays[1]);
-  }
-};
-
-struct CubCall : Outputs {
-  /// Null asks only for `bytes`.
-  void* scratch;
-  std::size_t& bytes;
-  cudaStream_t stream;
-};
 
 using NamedArguments = std::vector<NamedArgument>;
 
@@ -55,10 +32,11 @@ struct Contest {
   std::string name;
   Request request;
   std::function<NamedArguments(const Outputs&)> arguments;
-  /// Empty if it has no such primitive. It is given an `int` count, for which it has its fastest
-  /// kernels.
-  std::function<cudaError_t(const CubCall&)> cub{};
+  /// Empty if it has no such primitive.
+  CubRun cub{};
   Compared compared = Compared::all;
+  /// The emulator counts the work on 2 to the power of this many items.
+  int counted_power = 22;
 
   std::size_t cub_scratch() const {
     std::size_t bytes = 0;
@@ -71,25 +49,30 @@ struct Contest {
 class Arena {
  public:
   /// Without a device, all inputs are imaginary.
-  Arena(std::optional<Device> device, std::size_t count) : items(count), device_(device) {}
+  Arena(std::optional<Device> device, std::size_t size)
+      : items(size), count(static_cast<int>(size)), device_(std::move(device)) {}
 
   /// Item `i` is `load`, in which `mix(i)` gives 32 random bits.
   template <class T>
-  const T* input(const std::string& load, std::size_t count = 0) {
-    if (!device_) return static_cast<const T*>(imaginary_memory());
-    if (count == 0) count = items;
-    const Type type = type_of<T>();
-    const std::string name = load + std::string(type.name()) + std::to_string(count);
+  const T* input(const std::string& load, std::size_t size = 0) {
+    return static_cast<const T*>(input(type_of<T>(), load, size));
+  }
+  const void* input(const Type& type, const std::string& load, std::size_t size = 0) {
+    if (!device_) return imaginary_memory();
+    if (size == 0) size = items;
+    const std::string name = load + std::string(type.name()) + std::to_string(size);
     if (!inputs_.contains(name)) {
-      const Buffer& made = inputs_.emplace(name, device_->allocate(type, count)).first->second;
+      const Buffer& made = inputs_.emplace(name, device_->allocate(type, size)).first->second;
       device_->plan(Transform{.type = type, .inputs = no_inputs, .load = load, .preamble = mix})
-          .run({.out = made, .count = count});
+          .run({.out = made, .count = size});
       device_->synchronize();
     }
-    return static_cast<const T*>(inputs_.at(name).view().data());
+    return inputs_.at(name).view().data();
   }
 
   const std::size_t items;
+  /// The same, for CUB.
+  const int count;
   std::vector<Contest> contests;
 
  private:
@@ -109,11 +92,11 @@ inline constexpr const char* random_signs = "i32(mix(i) % 3) - 1";
 /// Of about five items.
 inline constexpr const char* random_runs = "mix(i / 4) % 4";
 
-struct Before {
-  template <class T>
-  __device__ bool operator()(T a, T b) const {
-    return a < b;
-  }
-};
+/// Each adds the contests of the file of its name.
+void add_folds(Arena& arena);
+void add_moves(Arena& arena);
+void add_segments(Arena& arena);
+void add_selections(Arena& arena);
+void add_sorts(Arena& arena);
 
 }  // namespace primjit::bench
