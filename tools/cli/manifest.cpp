@@ -13,81 +13,49 @@ namespace {
 
 using namespace detail;
 
-/// Cuts a manifest into its objects, and blanks the comments so that lines and columns stay.
-class Splitter {
- public:
-  explicit Splitter(std::string_view text)
-      : rest_(text), from_last_closer_(text.size() - std::min(text.rfind("*/"), text.size())) {}
+/// 1, or the length of the string that `text` starts with, which ends with its line at the latest.
+std::size_t piece_length(std::string_view text) {
+  if (text[0] != '"') return 1;
+  std::size_t length = 1;
+  while (length < text.size() && text[length] != '"' && text[length] != '\n')
+    length += text[length] == '\\' ? 2U : 1U;
+  return length + 1;
+}
 
-  /// Moves to the next item; false at the end.
-  bool advance() {
-    for (;;) {
-      std::string ignored;
-      if (take_comment(ignored)) continue;
-      if (rest_.empty() || std::string_view(" \t\r\n,[]").find(rest_[0]) == std::string_view::npos)
-        break;
-      if (rest_[0] == '[' || rest_[0] == ']') open_lists_ += rest_[0] == '[' ? 1 : -1;
-      take(1);
-    }
-    return !rest_.empty();
-  }
-
-  std::size_t line() const { return line_; }
-  bool balanced() const { return open_lists_ == 0; }
-
-  /// A broken item ends where a line starts another, so that it does not swallow the rest.
-  std::string take_item() {
-    if (rest_[0] != '{') return std::string(take(rest_.find('\n')));
-    std::string item;
-    int depth = 0;
-    char previous = '\0';
-    do {
-      if (take_comment(item)) continue;
-      const char c = rest_[0];
-      if (c == '{' && item.ends_with('\n') && depth == 1 && previous != ':') break;
-      if (c == '{' || c == '[') ++depth;
-      if (c == '}' || c == ']') --depth;
-      if (static_cast<unsigned char>(c) > ' ') previous = c;
-      item += take(c == '"' ? string_length() : 1);
-    } while (depth > 0 && !rest_.empty());
-    return item;
-  }
-
- private:
-  std::string_view take(std::size_t length) {
-    const std::string_view taken = rest_.substr(0, length);
-    line_ += static_cast<std::size_t>(std::ranges::count(taken, '\n'));
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  std::size_t string_length() const {
-    std::size_t length = 1;
-    while (length < rest_.size() && rest_[length] != '"' && rest_[length] != '\n') {
-      length += rest_[length] == '\\' ? 2U : 1U;
-    }
-    return length + 1;
-  }
-
-  bool take_comment(std::string& blanks) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+/// Blanks the comments, so that lines and columns stay.
+std::string without_comments(std::string text) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  const std::size_t last_closer = text.rfind("*/");
+  for (std::size_t at = 0; at < text.size();) {
+    const std::string_view rest = std::string_view(text).substr(at);
     std::size_t length = 0;
-    if (rest_.starts_with('#') || rest_.starts_with("//")) length = rest_.find_first_of("\r\n");
+    if (rest.starts_with('#') || rest.starts_with("//")) length = rest.find_first_of("\r\n");
     // One that is never closed is left in place, to be reported.
-    if (rest_.starts_with("/*") && from_last_closer_ != 0 && rest_.size() >= from_last_closer_ + 2)
-      length = rest_.find("*/", 2) + 2;
+    if (rest.starts_with("/*") && last_closer != text.npos && last_closer >= at + 2)
+      length = rest.find("*/", 2) + 2;
     // Files that were joined have one each.
-    if (rest_.starts_with(byte_order_mark)) length = byte_order_mark.size();
-    for (const char c : take(length)) blanks += c == '\n' ? '\n' : ' ';
-    return length != 0;
+    if (rest.starts_with(byte_order_mark)) length = byte_order_mark.size();
+    if (length == 0) at += piece_length(rest);
+    for (const char c : rest.substr(0, length)) text[at++] = c == '\n' ? '\n' : ' ';
   }
+  return text;
+}
 
-  std::string_view rest_;
-  /// The length of the text from its last `*/` on, or 0. It spares each unclosed comment a search.
-  std::size_t from_last_closer_;
-  std::size_t line_ = 1;
-  int open_lists_ = 0;
-};
+/// The item that `text` starts with. A broken one ends where a line starts another, so that it does
+/// not swallow the rest.
+std::string_view first_item(std::string_view text) {
+  if (text[0] != '{') return text.substr(0, text.find('\n'));
+  std::size_t end = 1;
+  char previous = '{';
+  for (int depth = 1; depth > 0 && end < text.size(); end += piece_length(text.substr(end))) {
+    const char c = text[end];
+    if (c == '{' && text[end - 1] == '\n' && depth == 1 && previous != ':') break;
+    if (c == '{' || c == '[') ++depth;
+    if (c == '}' || c == ']') --depth;
+    if (static_cast<unsigned char>(c) > ' ') previous = c;
+  }
+  return text.substr(0, end);
+}
 
 /// Checks the item's text. With a `matrix`, it counts the requests and moves that out of the text.
 void read_item(ManifestItem& item) {
@@ -160,19 +128,28 @@ std::string ManifestItem::request(std::size_t index) const {
 std::vector<ManifestItem> parse_manifest(std::string_view text, std::string_view name) {
   if (text.find('\0') != std::string_view::npos) bad_request("{} is not UTF-8 text", name);
   std::vector<ManifestItem> items;
-  Splitter splitter(text);
-  const auto here = [&] { return fmt::format("{}:{}", name, splitter.line()); };
-  while (splitter.advance()) {
-    ManifestItem& item = items.emplace_back(ManifestItem{here(), splitter.take_item()});
+  const std::string plain = without_comments(std::string(text));
+  std::ptrdiff_t line = 1;
+  int open_lists = 0;
+  const auto here = [&] { return fmt::format("{}:{}", name, line); };
+  for (std::string_view rest = plain; !rest.empty();) {
+    const bool is_item = rest.substr(0, 1).find_first_of(" \t\r\n,[]") != 0;
+    const std::string_view taken = is_item ? first_item(rest) : rest.substr(0, 1);
+    if (is_item) items.push_back({here(), std::string(taken)});
+    if (taken == "[" || taken == "]") open_lists += taken == "[" ? 1 : -1;
+    line += std::ranges::count(taken, '\n');
+    rest.remove_prefix(taken.size());
+  }
+  bool reported = false;
+  for (ManifestItem& item : items) {
     try {
       read_item(item);
     } catch (const Error& error) {
       item.error = error.what();
+      reported = true;
     }
   }
-  const bool reported =
-      std::ranges::any_of(items, [](const auto& item) { return !item.error.empty(); });
-  if (!splitter.balanced() && !reported) {
+  if (open_lists != 0 && !reported) {
     items.push_back(
         {here(), "", 1, "the brackets of the list do not match; is the file cut short?"});
   }

@@ -1,6 +1,9 @@
 #include "tools/cli/npy.hpp"
 
 #include <algorithm>
+#include <fstream>
+#include <limits>
+#include <sstream>
 
 #include "runtime/types/types.hpp"
 #include "support/cpp_text.hpp"
@@ -8,7 +11,6 @@
 #include "support/json.hpp"
 #include "support/posix.hpp"
 #include "support/text.hpp"
-#include "tools/cli/npy_source.hpp"
 
 namespace primjit::cli {
 namespace {
@@ -17,6 +19,7 @@ using namespace detail;
 
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::size_t max_header_bytes = std::size_t{1} << 20;
+constexpr std::size_t block_bytes = std::size_t{1} << 20;
 constexpr std::int64_t max_extent = std::int64_t{1} << 46;
 
 /// NumPy's letter for the kind of number, and the size in bytes: `i4` for an `i32`.
@@ -32,7 +35,7 @@ std::string dtype_code(Type scalar) {
 }
 
 /// Respells the Python string at the start of `literal` for JSON, and leaves its closing quote.
-std::string take_string(std::string_view& literal) {
+std::string take_string(std::string_view& literal, bool in_latin1) {
   const char closing = literal[0];
   std::string json = "\"";
   for (literal.remove_prefix(1); !literal.empty() && literal[0] != closing;) {
@@ -44,6 +47,8 @@ std::string take_string(std::string_view& literal) {
       const std::string digits(literal.substr(2, 8));
       const std::uint64_t code = std::strtoul(digits.c_str(), nullptr, 16) - 0x10000;
       json += fmt::format("\\u{:04x}\\u{:04x}", 0xd800 + (code >> 10), 0xdc00 + (code & 0x3ff));
+    } else if (const auto byte = static_cast<unsigned char>(piece[0]); in_latin1 && byte >= 0x80) {
+      json += fmt::format("\\u{:04x}", byte);
     } else {
       json += piece == "\\x" ? "\\u00" : piece == "\\'" ? "'" : piece == "\"" ? "\\\"" : piece;
     }
@@ -53,23 +58,13 @@ std::string take_string(std::string_view& literal) {
   return json + '"';
 }
 
-std::string latin1_to_utf8(std::string_view text) {
-  std::string utf8;
-  for (const char c : text) {
-    const auto code = static_cast<unsigned char>(c);
-    if (code >= 0x80) utf8 += static_cast<char>(0xc0 | code >> 6);
-    utf8 += code >= 0x80 ? static_cast<char>(code & 0xbf) : c;
-  }
-  return utf8;
-}
-
 /// The header is a Python literal of dicts, tuples, strings and integers, which JSON can respell.
-Json parse_header(std::string_view literal) {
+Json parse_header(std::string_view literal, bool in_latin1) {
   std::string json;
   for (; !literal.empty(); literal.remove_prefix(1)) {
     const char c = literal[0];
     if (c == '\'' || c == '"') {
-      json += take_string(literal);
+      json += take_string(literal, in_latin1);
     } else if (c == ')' || c == ']' || c == '}') {
       if (json.ends_with(',')) json.pop_back();
       json += c == '}' ? '}' : ']';
@@ -215,13 +210,27 @@ std::size_t fortran_index(std::size_t index, const std::vector<std::size_t>& sha
   return result;
 }
 
-std::string take_header(NpySource& file) {
+/// The next `size` bytes, or as many as are left.
+std::string take_up_to(std::istream& file, std::size_t size) {
+  std::string bytes;
+  bytes.reserve(size);
+  // In blocks, since a header may promise far more than there is.
+  while (bytes.size() < size && file) {
+    const std::size_t start = bytes.size();
+    bytes.resize(std::min(start + block_bytes, size));
+    file.read(&bytes[start], static_cast<std::streamsize>(bytes.size() - start));
+    bytes.resize(start + static_cast<std::size_t>(file.gcount()));
+  }
+  return bytes;
+}
+
+Json take_header(std::istream& file) {
   const auto take = [&](std::size_t size) {
-    std::string bytes = file.take(size);
+    std::string bytes = take_up_to(file, size);
     if (bytes.size() < size) bad_argument("it is truncated within its header");
     return bytes;
   };
-  const std::string start = file.take(magic.size());
+  const std::string start = take_up_to(file, magic.size());
   if (start.starts_with("PK"))
     bad_argument("it is an .npz archive; save one array with numpy.save");
   if (!magic.starts_with(start)) bad_argument("it is not an .npy file");
@@ -233,8 +242,7 @@ std::string take_header(NpySource& file) {
   std::memcpy(&length, take(length_bytes).data(), length_bytes);
   if (length > max_header_bytes)
     bad_argument("its header is larger than {} bytes", max_header_bytes);
-  const std::string header = take(length);
-  return version == 3 ? header : latin1_to_utf8(header);
+  return parse_header(take(length), version < 3);
 }
 
 std::string python_literal(std::string_view text) {
@@ -265,14 +273,35 @@ std::string describe(Type type) {
   return "[" + join(parts) + "]";
 }
 
-/// It holds no more than the array and one block of the file.
-HostArray read_array(NpySource file, Type type) {
-  const Json header = parse_header(take_header(file));
+void require_promised(std::size_t promised, std::streamoff found) {
+  if (std::cmp_equal(found, promised)) return;
+  bad_argument("it {}: its header promises {} bytes of data, and it has {}",
+               std::cmp_less(found, promised) ? "is truncated" : "holds more than one array",
+               promised, found);
+}
+
+/// The file may be a pipe. No more than one block of it is held beside the array.
+HostArray read_array(std::istream& file, Type type) {
+  const Json header = take_header(file);
   const Stored stored(header["descr"]);
   const std::vector<std::size_t> shape = extents_of(header["shape"]);
   const bool transposed = as_flag(header.value("fortran_order", Json(false)), "fortran_order");
   const std::size_t count = product(shape);
-  file.start_data(count * stored.size);
+  const std::size_t promised = count * stored.size;
+  // Only a pipe must be read before its size is known.
+  if (const std::streampos start = file.tellg(); start != -1) {
+    require_promised(promised, file.seekg(0, std::ios::end).tellg() - start);
+    file.seekg(start);
+  }
+  std::streamoff taken = 0;
+  const auto take_data = [&](std::size_t size) {
+    std::string bytes = take_up_to(file, size);
+    taken += std::ssize(bytes);
+    if (bytes.size() < size || std::cmp_equal(taken, promised))
+      require_promised(promised,
+                       taken + file.ignore(std::numeric_limits<std::streamsize>::max()).gcount());
+    return bytes;
+  };
 
   HostArray array{type == Type{} ? stored.natural_type("Item") : type};
   array.shape.assign(shape.begin(), shape.end());
@@ -287,7 +316,7 @@ HostArray read_array(NpySource file, Type type) {
           type.size(), type.name());
     }
     if (by_axis) array.shape.pop_back();
-    array.bytes = file.take_data(count * stored.size);
+    array.bytes = take_data(promised);
     return array;
   }
   Type unit = array.type;
@@ -302,17 +331,17 @@ HostArray read_array(NpySource file, Type type) {
   std::vector<Move> moves;
   plan_moves(stored, unit, 0, 0, moves);
   if (count == 0 || (is_scalar(unit) && unit != boolean && !stored.big_endian && !transposed)) {
-    array.bytes = file.take_data(count * stored.size);
+    array.bytes = take_data(promised);
     return array;
   }
 
   array.bytes.reserve(count * unit.size());
   // Fortran order is the C order of the reversed axes.
   const std::vector<std::size_t> reversed(shape.rbegin(), shape.rend());
-  const std::size_t block_items = std::max<std::size_t>(npy_block_bytes / stored.size, 1);
+  const std::size_t block_items = std::max<std::size_t>(block_bytes / stored.size, 1);
   for (std::size_t first = 0; first < count; first += block_items) {
     const std::size_t end = std::min(first + block_items, count);
-    const std::string block = file.take_data((end - first) * stored.size);
+    const std::string block = take_data((end - first) * stored.size);
     array.bytes.resize((transposed ? count : end) * unit.size());
     for (std::size_t k = first; k < end; ++k) {
       const char* const from = &block[(k - first) * stored.size];
@@ -331,19 +360,19 @@ HostArray read_array(NpySource file, Type type) {
 }  // namespace
 
 HostArray decode_npy(std::string_view file, Type type) {
-  std::string bytes(file);
-  return read_array({fmemopen(bytes.data(), bytes.size(), "rb"), "the array", bytes.size()}, type);
+  std::istringstream stream{std::string(file)};
+  return read_array(stream, type);
 }
 
 HostArray read_npy(const std::string& path, Type type) {
-  std::error_code not_regular;
-  const std::size_t size = std::filesystem::file_size(path, not_regular);
+  std::ifstream file(path, std::ios::binary);
+  if (!file) fail(ErrorCode::io, "cannot read {}: {}", path, errno_text());
+  file.exceptions(std::ios::badbit);
   try {
-    return read_array(
-        {std::fopen(path.c_str(), "rbe"), path, not_regular ? std::nullopt : std::optional(size)},
-        type);
+    return read_array(file, type);
+  } catch (const std::ios::failure& error) {
+    fail(ErrorCode::io, "cannot read {}: {}", path, error.code().message());
   } catch (const Error& error) {
-    if (error.code() == ErrorCode::io) throw;
     bad_argument("cannot use {}: {}", path, error.what());
   }
 }
