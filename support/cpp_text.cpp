@@ -1,8 +1,6 @@
 #include "support/cpp_text.hpp"
 
 #include <algorithm>
-#include <array>
-#include <string>
 
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -37,8 +35,7 @@ std::size_t token_length(std::string_view text) {
     return is_word_character(c) || (is_digit(first) && (c == '.' || c == '\''));
   };
   while (length < text.size() && continues(text[length])) ++length;
-  constexpr std::array<std::string_view, 5> raw_prefixes{"R\"", "LR\"", "uR\"", "UR\"", "u8R\""};
-  if (std::ranges::count(raw_prefixes, text.substr(0, length + 1)) != 0) {
+  if (text.substr(length, 1) == "\"" && is_listed(text.substr(0, length), "R LR uR UR u8R")) {
     const std::string_view rest = text.substr(length + 1, 17);
     return length_through(text, fmt::format("){}\"", rest.substr(0, rest.find('('))));
   }
@@ -97,46 +94,6 @@ std::vector<std::string_view> split_outside_brackets(std::string_view text, char
   return parts;
 }
 
-std::vector<std::string> kernels_declared_in(std::string_view text) {
-  const std::vector<std::string_view> tokens = tokenize(text);
-  std::vector<std::string> kernels;
-  // What each open brace adds to a name, and what is known of the declaration at hand.
-  std::vector<std::string> scopes;
-  std::vector<std::string_view> markers{"__global__"};
-  std::string scope;
-  bool in_namespace_head = false, is_template = false, is_global = false;
-  for (std::size_t k = 0; k + 1 < tokens.size(); ++k) {
-    const std::string_view token = tokens[k];
-    if (token == "#" && tokens[k + 1] == "define" && k + 2 < tokens.size()) {
-      // A macro with `__global__` on its line marks kernels too.
-      const std::string_view rest =
-          text.substr(static_cast<std::size_t>(token.data() - text.data()));
-      if (mentions(rest.substr(0, rest.find('\n')), "__global__")) markers.push_back(tokens[k + 2]);
-      k += 2;
-    } else if (token == "{" || token == "}" || token == ";") {
-      if (token == "{") scopes.push_back(scope.empty() ? "" : scope + "::");
-      if (token == "}" && !scopes.empty()) scopes.pop_back();
-      scope.clear();
-      in_namespace_head = is_template = is_global = false;
-    } else if (in_namespace_head) {
-      scope += token;
-    } else if (token == "namespace") {
-      in_namespace_head = true;
-    } else if (token == "template") {
-      is_template = true;
-    } else if (std::ranges::count(markers, token) != 0) {
-      is_global = true;
-    } else if (is_global && tokens[k + 1] == "(" && is_identifier(token) && !is_keyword(token) &&
-               !token.ends_with("__")) {
-      const std::string name =
-          fmt::format("{}{}{}", join(scopes, ""), token, is_template ? "<...>" : "");
-      if (std::ranges::count(kernels, name) == 0) kernels.push_back(name);
-      is_global = false;
-    }
-  }
-  return kernels;
-}
-
 bool is_identifier(std::string_view text) {
   return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, is_word_character);
 }
@@ -154,27 +111,15 @@ bool is_keyword(std::string_view text) {
   return keywords.find(std::string(" ").append(text).append(" ")) != std::string_view::npos;
 }
 
+bool is_listed(std::string_view name, std::string_view list) {
+  return std::ranges::any_of(split(list, ' '), [&](std::string_view word) {
+    return word.ends_with('*') ? name.starts_with(word.substr(0, word.size() - 1)) : name == word;
+  });
+}
+
 bool mentions(std::string_view text, std::string_view name) {
   const std::vector<std::string_view> tokens = tokenize(text);
   return std::ranges::find(tokens, name) != tokens.end();
-}
-
-bool is_statements(std::string_view text) {
-  const std::vector<std::string_view> tokens = tokenize(text);
-  if (tokens.empty()) return false;
-  constexpr std::array<std::string_view, 5> openers{"if", "for", "while", "do", "switch"};
-  if (std::ranges::find(openers, tokens[0]) != openers.end()) return true;
-  // Braces alone may be an initialiser.
-  if (tokens[0] == "{" && mentions(text, "return")) return true;
-
-  int depth = 0;
-  for (const std::string_view& token : tokens) {
-    if (token == "(" || token == "[" || token == "{") ++depth;
-    if (token == ")" || token == "]" || token == "}") --depth;
-    if (depth == 0 && (token == "return" || (token == ";" && &token != &tokens.back())))
-      return true;
-  }
-  return false;
 }
 
 }  // namespace primjit::detail

@@ -17,17 +17,13 @@ std::string clean_code(std::string_view text, std::string_view what);
 /// The trimmed parts that are not empty. A separator in brackets or quotes does not count.
 std::vector<std::string_view> split_outside_brackets(std::string_view text, char separator);
 
-/// The `__global__` functions that `text` seems to declare, with their namespaces. `<...>` follows
-/// the name of a template.
-std::vector<std::string> kernels_declared_in(std::string_view text);
-
 bool is_identifier(std::string_view text);
 bool is_keyword(std::string_view text);
 
+/// Whether `name` is in `list`, where a word that ends in `*` stands for all that start with it.
+bool is_listed(std::string_view name, std::string_view list);
+
 /// Whether `name` is one of the tokens of `text`.
 bool mentions(std::string_view text, std::string_view name);
-
-/// Whether `text` is a function body and not one expression, which may hold a lambda that returns.
-bool is_statements(std::string_view text);
 
 }  // namespace primjit::detail

@@ -9,7 +9,7 @@
 #include "runtime/codegen/source_writer.hpp"
 #include "runtime/description/primitive.hpp"
 #include "runtime/types/types.hpp"
-#include "support/cpp_text.hpp"
+#include "runtime/user_code/tokens.hpp"
 
 namespace primjit::detail {
 namespace {

@@ -36,7 +36,7 @@ KernelSpec::KernelSpec(const nlohmann::json& request) {
   if (!list("template_args").empty()) entry += fmt::format("<{}>", join(list("template_args")));
 
   absorb_flags(*this);
-  gather_headers(*this, Unnamed::left_out);
+  gather_headers(*this);
   validate();
   param_places = place_params(*this);
   list_arguments(

@@ -6,7 +6,6 @@
 
 #include "runtime/types/types.hpp"
 #include "support/cpp_text.hpp"
-#include "support/text.hpp"
 
 namespace primjit::detail {
 namespace {
@@ -31,14 +30,13 @@ bool is_foreign_letter(char32_t code) {
 /// Whether the compilers or our own headers give the word a meaning that a member cannot have.
 bool is_taken_by_compiler(std::string_view word) {
   constexpr std::string_view macros =
-      " NULL NAN INFINITY HUGE_VAL HUGE_VALF CHAR_BIT M_E M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_LN2"
-      " M_LN10 M_LOG2E M_LOG10E M_SQRT2 M_SQRT1_2 M_2_SQRTPI linux unix typeof ";
+      "NULL NAN INFINITY HUGE_VAL HUGE_VALF CHAR_BIT M_E M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_LN2"
+      " M_LN10 M_LOG2E M_LOG10E M_SQRT2 M_SQRT1_2 M_2_SQRTPI linux unix typeof PJ_*";
   const bool is_limit =
       (word.ends_with("_MAX") || word.ends_with("_MIN") || word.ends_with("_EPSILON")) &&
       (word.starts_with("INT") || word.starts_with("UINT") || word.starts_with("FLT_") ||
        word.starts_with("DBL_"));
-  return is_keyword(word) || is_limit || word.starts_with("PJ_") ||
-         macros.find(std::string(" ").append(word) + ' ') != std::string_view::npos;
+  return is_keyword(word) || is_limit || is_listed(word, macros);
 }
 
 /// `name` is valid UTF-8, and not empty.

@@ -193,9 +193,7 @@ std::vector<Leaf> leaves_of(Type type) {
 }
 
 bool holds_bool(Type type) {
-  return type == boolean || std::ranges::any_of(type.fields(), [](const Field& field) {
-           return holds_bool(field.type);
-         });
+  return type == boolean || std::ranges::any_of(type.fields(), holds_bool, &Field::type);
 }
 
 Type component_of(Type type) {

@@ -5,6 +5,7 @@
 
 #include "runtime/types/targets.hpp"
 #include "runtime/user_code/includes.hpp"
+#include "runtime/user_code/tokens.hpp"
 #include "support/cpp_text.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -40,11 +41,35 @@ std::string in_our_words(const UserCode& code, const Target& target, std::string
       complaint, target.family() == Target::Family::cuda ? "NVIDIA" : "AMD");
 }
 
+/// The `__global__` functions that the code seems to declare, with their namespaces. `<...>`
+/// follows the name of a template.
 std::vector<std::string> kernels_of(const UserCode& code) {
-  // Headers first, since they may hold the macro that marks kernels.
   std::string text;
   for (const auto& [name, header] : code.headers) text.append(header) += '\n';
-  return kernels_declared_in(text + code.texts.at("preamble") + '\n' + code.texts.at("source"));
+  text += code.texts.at("preamble") + '\n' + code.texts.at("source");
+  // A macro with `__global__` marks kernels too, or declares one itself.
+  std::set<std::string_view> markers{"__global__"};
+  for (const Tokens tokens(text); const Macro& macro : tokens.macros()) {
+    if (mentions(macro.body, "__global__")) markers.insert(macro.name);
+  }
+  std::ranges::replace(text, '#', ' ');
+
+  const Tokens tokens(text);
+  std::vector<std::string> kernels;
+  bool is_template = false, is_global = false;
+  for (std::size_t k = 0; k < tokens.size(); ++k) {
+    if (is_one_of(tokens[k], "{ } ;")) is_template = is_global = false;
+    if (tokens[k] == "template") is_template = true;
+    if (markers.contains(tokens[k])) {
+      is_global = true;
+    } else if (is_global && tokens[k + 1] == "(" && is_name(tokens[k]) &&
+               !tokens[k].ends_with("__")) {
+      const std::string name = tokens.qualified(k) + (is_template ? "<...>" : "");
+      if (std::ranges::count(kernels, name) == 0) kernels.push_back(name);
+      is_global = false;
+    }
+  }
+  return kernels;
 }
 
 /// For an error on the line that names the kernel.

@@ -57,15 +57,15 @@ class Gatherer {
     for (const auto& [name, value] : code.defines) macros_[name] = {value, true};
   }
 
-  void gather(Unnamed unnamed) && {
+  void gather() && {
     constexpr std::array fields{"preamble", "source", "load", "op", "store"};
     std::array<File, fields.size()> roots;
     for (std::size_t k = 0; k < fields.size(); ++k) {
       roots[k].text = code_.texts.at(fields[k]);
       scan(roots[k]);
     }
-    // Whoever gives headers and includes none means them to be seen.
-    const bool implied = files_.empty() && unnamed == Unnamed::included;
+    // Whoever gives a primitive headers and includes none means them to be seen.
+    const bool implied = files_.empty() && code_.texts.at("source").empty();
     if (implied) {
       for (const auto& [name, text] : given_) in_memory(name);
     }
@@ -221,7 +221,7 @@ class Gatherer {
 
 }  // namespace
 
-void gather_headers(UserCode& code, Unnamed unnamed) {
+void gather_headers(UserCode& code) {
   if (code.include_dirs.size() > max_include_dirs) {
     bad_request("the request has {} include_dirs; the limit is {}", code.include_dirs.size(),
                 max_include_dirs);
@@ -230,7 +230,7 @@ void gather_headers(UserCode& code, Unnamed unnamed) {
     if (folder.empty()) folder = ".";
   }
   code.reads_files = !code.include_dirs.empty();
-  Gatherer(code).gather(unnamed);
+  Gatherer(code).gather();
 }
 
 std::string describe_search(const UserCode& code) {

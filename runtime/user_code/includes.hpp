@@ -8,13 +8,10 @@ namespace primjit::detail {
 inline constexpr std::size_t max_headers = 1024;
 inline constexpr std::size_t max_include_dirs = 256;
 
-/// What becomes of the given headers if the code includes none of them.
-enum class Unnamed { included, left_out };
-
 /// Leaves in `headers` all that the request's text can reach and nothing else, with every directive
 /// rewritten to `#include <name>`, so that a name means one header wherever it stands. Doing it
 /// again changes nothing. Throws `invalid_request` past a limit.
-void gather_headers(UserCode& code, Unnamed unnamed);
+void gather_headers(UserCode& code);
 
 inline constexpr std::string_view header_not_found = "the header was not found";
 /// "; it is not in ...", for a header that was not found.

@@ -95,18 +95,12 @@ class Definitions {
 
  private:
   void search(std::string_view text) {
-    // `Tokens` leaves directives out, so the text after each `#` is read by itself.
-    for (std::size_t at = text.find('#'); at != text.npos; at = text.find('#', at)) {
-      std::size_t end = text.find('\n', at);
-      while (end != text.npos && text[end - 1] == '\\') end = text.find('\n', end + 1);
-      std::string& line = texts_.emplace_back(text.substr(at + 1, end - at - 1));
-      std::erase_if(line, [](char c) { return c == '#' || c == '\\'; });
-      const Tokens tokens(line);
-      if (tokens[0] == "define") {
-        macros_.emplace(tokens[1], tokens.text(2, tokens.size()));
-        search_unnamed(tokens);
-      }
-      at = end;
+    for (const Tokens tokens(text); const Macro& macro : tokens.macros()) {
+      // `Tokens` would take the operators `#` and `##` for the start of a directive.
+      std::string& body = texts_.emplace_back(macro.body);
+      std::erase(body, '#');
+      macros_.emplace(macro.name, body);
+      search_unnamed(Tokens(body));
     }
     const Tokens tokens(texts_.emplace_back(without_disabled_code(text)));
     search(tokens);
@@ -115,10 +109,7 @@ class Definitions {
 
   void search(const Tokens& tokens) {
     const std::string_view last = std::string_view(wanted_).substr(wanted_.rfind(':') + 1);
-    std::vector<std::string> scopes;
     for (std::size_t k = 0; k < tokens.size(); ++k) {
-      if (tokens[k] == "}" && !scopes.empty()) scopes.pop_back();
-      if (tokens[k] == "{") scopes.push_back(namespace_before(tokens, k));
       if (tokens[k] != last) continue;
       // The list may follow a macro's `(k)` or a specialisation's `k<float>`, or be the rest of a
       // macro's `(k, float* x)`.
@@ -130,7 +121,7 @@ class Definitions {
       const std::size_t close = tokens.partner(tokens[open] == "(" ? open : k - 1);
       const std::string_view next = tokens[(in_macro ? tokens.partner(k - 1) : close) + 1];
       if (!is_one_of(next, "{ -> [ noexcept requires") && !is_name(next)) continue;
-      const bool exact = fmt::format("{}{}", join(scopes, ""), last) == wanted_;
+      const bool exact = tokens.qualified(k) == wanted_;
       add(exact ? qualified_ : namesakes_, parameters_in(tokens, open + 1, close));
     }
   }
@@ -160,15 +151,6 @@ class Definitions {
     lists.push_back(first_of_each(all));
     std::ranges::reverse(all);
     std::ranges::reverse(lists.emplace_back(first_of_each(all)));
-  }
-
-  /// `a::b::` for the brace in `namespace a::b {`.
-  static std::string namespace_before(const Tokens& tokens, std::size_t brace) {
-    std::string name;
-    std::size_t k = brace - 1;
-    for (; tokens[k] == "::" || (is_identifier(tokens[k]) && !is_keyword(tokens[k])); --k)
-      name.insert(0, tokens[k]);
-    return tokens[k] == "namespace" && !name.empty() ? name + "::" : "";
   }
 
   /// For a kernel whose name comes from a macro.

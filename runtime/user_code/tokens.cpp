@@ -120,7 +120,27 @@ std::string_view Tokens::text(std::size_t first, std::size_t end) const {
   return {tokens_[first].data(), tokens_[end - 1].data() + tokens_[end - 1].size()};
 }
 
+std::string Tokens::qualified(std::size_t k) const {
+  std::string name(tokens_[k]);
+  while ((k = enclosing(k)) < size()) {
+    std::string scope;
+    std::size_t at = k - 1;
+    for (; (*this)[at] == "::" || is_name((*this)[at]); --at) scope.insert(0, tokens_[at]);
+    if ((*this)[at] == "namespace" && !scope.empty()) name.insert(0, scope + "::");
+  }
+  return name;
+}
+
 bool Tokens::is_member(std::size_t k) const { return is_one_of((*this)[k - 1], ". -> ::"); }
+
+bool is_statements(std::string_view text) {
+  const Tokens tokens(text);
+  if (is_one_of(tokens[0], "if for while do switch")) return true;
+  // Braces alone may be an initialiser.
+  if (tokens[0] == "{" && mentions(text, "return")) return true;
+  const std::size_t end = tokens.find_end(0, "return ;");
+  return tokens[end] == "return" || (tokens[end] == ";" && end + 1 < tokens.size());
+}
 
 std::set<std::string_view> words_of_value(const Tokens& tokens) {
   std::set<std::string_view> words;

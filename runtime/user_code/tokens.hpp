@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -37,6 +38,8 @@ class Tokens {
   bool has_directive(std::size_t first, std::size_t last) const;
   /// The text from token `first` up to, but without, token `end`.
   std::string_view text(std::size_t first, std::size_t end) const;
+  /// The name at `k`, after those of the namespaces around it.
+  std::string qualified(std::size_t k) const;
 
   /// Those of the preprocessor lines that define a macro.
   const std::vector<Macro>& macros() const { return macros_; }
@@ -62,6 +65,8 @@ bool is_number(std::string_view token);
 bool is_name(std::string_view token);
 /// A keyword that an operand can follow, such as `return`.
 bool leads_operand(std::string_view token);
+/// Whether `text` is a function body and not one expression, which may hold a lambda that returns.
+bool is_statements(std::string_view text);
 /// The tokens whose values can become part of the code's own. Subscripts and tests cannot.
 std::set<std::string_view> words_of_value(const Tokens& tokens);
 

@@ -13,13 +13,6 @@
 namespace primjit::detail {
 namespace {
 
-/// Whether `name` is in `list`, where a word that ends in `*` stands for all that start with it.
-bool is_listed(std::string_view name, std::string_view list) {
-  return std::ranges::any_of(split(list, ' '), [&](std::string_view word) {
-    return word.ends_with('*') ? name.starts_with(word.substr(0, word.size() - 1)) : name == word;
-  });
-}
-
 /// Our global names that CUDA sources like to declare themselves, and not always as the same type.
 constexpr std::string_view contested_names =
     "i8 i64 u64 f16 bf16 c64 c128 int8_t int64_t uint64_t intptr_t uintptr_t ptrdiff_t ulong";

@@ -2,6 +2,7 @@
 
 #include "runtime/engine/engine.hpp"
 #include "runtime/primitives/registry.hpp"
+#include "runtime/user_code/tokens.hpp"
 #include "support/cpp_text.hpp"
 #include "support/posix.hpp"
 #include "tests/common/testing.hpp"
