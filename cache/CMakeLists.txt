@@ -4,7 +4,7 @@ if(PRIMJIT_SANITIZE)
 endif()
 
 primjit_layer(cache
-  SOURCES bundle.cpp digest.cpp entry.cpp entry_table.cpp key_locks.cpp placement.cpp recorder.cpp
+  SOURCES bundle.cpp digest.cpp entry.cpp entry_table.cpp placement.cpp recorder.cpp
           redis.cpp remote.cpp sqlite.cpp sqlite_descriptors.cpp store.cpp tally.cpp
   USES primjit_support PkgConfig::hiredis PkgConfig::sodium PkgConfig::xxhash PkgConfig::zstd
        SQLite::SQLite3)

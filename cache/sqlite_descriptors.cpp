@@ -51,63 +51,52 @@ std::vector<Descriptor> occupy_lost_numbers(const OpenDescriptors& all) {
   return placeholders;
 }
 
-/// Each has the function that SQLite would have called, and a `call` to take its place.
-struct GuardedOpen {
-  static inline int (*original)(const char*, int, int) = nullptr;
-  static int call(const char* path, int flags, int mode) {
-    OpenDescriptors& all = OpenDescriptors::get();
-    const std::lock_guard lock(all.mutex);
-    const std::vector<Descriptor> placeholders = occupy_lost_numbers(all);
-    const int fd = original(path, flags, mode);
-    // SQLite keeps no database under a lower number.
-    if (fd > STDERR_FILENO) all.identities[fd] = DescriptorIdentity(fd);
-    return fd;
-  }
-};
+/// The function that SQLite would have called, in whose place it calls `Guarded`.
+template <auto Guarded>
+decltype(Guarded) original = nullptr;
 
-struct GuardedClose {
-  static inline int (*original)(int) = nullptr;
-  static int call(int fd) {
-    OpenDescriptors& all = OpenDescriptors::get();
-    const std::lock_guard lock(all.mutex);
-    const auto entry = all.identities.extract(fd);
-    return entry.empty() || entry.mapped().matches(fd) ? original(fd) : 0;
-  }
-};
+int guarded_open(const char* path, int flags, int mode) {
+  OpenDescriptors& all = OpenDescriptors::get();
+  const std::lock_guard lock(all.mutex);
+  const std::vector<Descriptor> placeholders = occupy_lost_numbers(all);
+  const int fd = original<guarded_open>(path, flags, mode);
+  // SQLite keeps no database under a lower number.
+  if (fd > STDERR_FILENO) all.identities[fd] = DescriptorIdentity(fd);
+  return fd;
+}
 
-struct GuardedFcntl {
-  static inline int (*original)(int, int, ...) = nullptr;
-  static int call(int fd, int command, ...) {
-    va_list rest;
-    va_start(rest, command);
-    // As in the C library, an integer passes through as a pointer.
-    void* const argument = va_arg(rest, void*);
-    va_end(rest);
-    return original(unless_lost(fd), command, argument);
-  }
-};
+int guarded_close(int fd) {
+  OpenDescriptors& all = OpenDescriptors::get();
+  const std::lock_guard lock(all.mutex);
+  const auto entry = all.identities.extract(fd);
+  return entry.empty() || entry.mapped().matches(fd) ? original<guarded_close>(fd) : 0;
+}
 
-struct GuardedMmap {
-  static inline void* (*original)(void*, std::size_t, int, int, int, off_t) = nullptr;
-  static void* call(void* at, std::size_t bytes, int protection, int flags, int fd, off_t offset) {
-    return original(at, bytes, protection, flags, unless_lost(fd), offset);
-  }
-};
+int guarded_fcntl(int fd, int command, ...) {
+  va_list rest;
+  va_start(rest, command);
+  // As in the C library, an integer passes through as a pointer.
+  void* const argument = va_arg(rest, void*);
+  va_end(rest);
+  return original<guarded_fcntl>(unless_lost(fd), command, argument);
+}
+
+void* guarded_mmap(void* at, std::size_t bytes, int protection, int flags, int fd, off_t offset) {
+  return original<guarded_mmap>(at, bytes, protection, flags, unless_lost(fd), offset);
+}
 
 /// For a call whose first parameter is the descriptor. `Number` tells those of one type apart.
 template <int Number, class Result, class... Rest>
-struct GuardedCall {
-  static inline Result (*original)(int, Rest...) = nullptr;
-  static Result call(int fd, Rest... rest) { return original(unless_lost(fd), rest...); }
-};
+Result guarded_call(int fd, Rest... rest) {
+  return original<guarded_call<Number, Result, Rest...>>(unless_lost(fd), rest...);
+}
 
 /// Does nothing for a call that this build of SQLite does not make.
-template <class Guarded>
+template <auto Guarded>
 void replace_call(sqlite3_vfs* system, const char* name) {
-  const sqlite3_syscall_ptr original = system->xGetSystemCall(system, name);
-  if (original == nullptr) return;
-  Guarded::original = reinterpret_cast<decltype(Guarded::original)>(original);
-  system->xSetSystemCall(system, name, reinterpret_cast<sqlite3_syscall_ptr>(&Guarded::call));
+  original<Guarded> = reinterpret_cast<decltype(Guarded)>(system->xGetSystemCall(system, name));
+  if (original<Guarded> != nullptr)
+    system->xSetSystemCall(system, name, reinterpret_cast<sqlite3_syscall_ptr>(Guarded));
 }
 
 }  // namespace
@@ -117,21 +106,21 @@ void guard_sqlite_descriptors() {
   std::call_once(once, [] {
     using std::size_t;
     sqlite3_vfs* const system = sqlite3_vfs_find("unix");
-    replace_call<GuardedClose>(system, "close");
-    replace_call<GuardedOpen>(system, "open");
-    replace_call<GuardedFcntl>(system, "fcntl");
-    replace_call<GuardedMmap>(system, "mmap");
-    replace_call<GuardedCall<0, int, struct stat*>>(system, "fstat");
-    replace_call<GuardedCall<1, int, off_t>>(system, "ftruncate");
-    replace_call<GuardedCall<2, int, off_t, off_t>>(system, "fallocate");
-    replace_call<GuardedCall<3, int, mode_t>>(system, "fchmod");
-    replace_call<GuardedCall<4, int, uid_t, gid_t>>(system, "fchown");
-    replace_call<GuardedCall<5, ssize_t, void*, size_t>>(system, "read");
-    replace_call<GuardedCall<6, ssize_t, void*, size_t, off_t>>(system, "pread");
-    replace_call<GuardedCall<7, ssize_t, void*, size_t, off_t>>(system, "pread64");
-    replace_call<GuardedCall<8, ssize_t, const void*, size_t>>(system, "write");
-    replace_call<GuardedCall<9, ssize_t, const void*, size_t, off_t>>(system, "pwrite");
-    replace_call<GuardedCall<10, ssize_t, const void*, size_t, off_t>>(system, "pwrite64");
+    replace_call<guarded_close>(system, "close");
+    replace_call<guarded_open>(system, "open");
+    replace_call<guarded_fcntl>(system, "fcntl");
+    replace_call<guarded_mmap>(system, "mmap");
+    replace_call<guarded_call<0, int, struct stat*>>(system, "fstat");
+    replace_call<guarded_call<1, int, off_t>>(system, "ftruncate");
+    replace_call<guarded_call<2, int, off_t, off_t>>(system, "fallocate");
+    replace_call<guarded_call<3, int, mode_t>>(system, "fchmod");
+    replace_call<guarded_call<4, int, uid_t, gid_t>>(system, "fchown");
+    replace_call<guarded_call<5, ssize_t, void*, size_t>>(system, "read");
+    replace_call<guarded_call<6, ssize_t, void*, size_t, off_t>>(system, "pread");
+    replace_call<guarded_call<7, ssize_t, void*, size_t, off_t>>(system, "pread64");
+    replace_call<guarded_call<8, ssize_t, const void*, size_t>>(system, "write");
+    replace_call<guarded_call<9, ssize_t, const void*, size_t, off_t>>(system, "pwrite");
+    replace_call<guarded_call<10, ssize_t, const void*, size_t, off_t>>(system, "pwrite64");
   });
 }
 

@@ -3,7 +3,6 @@
 
 #include "runtime/description/primitive.hpp"
 #include "runtime/launch/kernel_call.hpp"
-#include "runtime/launch/run.hpp"
 #include "support/fail.hpp"
 
 namespace primjit {

@@ -66,9 +66,6 @@ class HostExecutor : public Executor {
   }
   void download(void* to, const void* from, std::size_t bytes) final { upload(to, from, bytes); }
   void synchronize(Stream /*stream*/) final {}
-
-  void* allocate_on(Stream /*stream*/, std::size_t bytes) final { return allocate(bytes); }
-  void release_on(Stream /*stream*/, void* memory) noexcept final { release(memory); }
   void zero(Stream /*stream*/, void* memory, std::size_t bytes) final {
     std::memset(memory, 0, bytes);
   }

@@ -1,6 +1,5 @@
 // Stands in for each back end that the build leaves out, and says so when it is asked for.
 #include "runtime/backends/registry.hpp"
-#include "runtime/backends/sim/simulator.hpp"
 #include "support/fail.hpp"
 
 namespace primjit::detail {
@@ -36,8 +35,8 @@ Executor& cpu_executor() { left_out(ErrorCode::unknown_device, "the CPU back end
 Executor& sim_executor(int /*warp_size*/) {
   left_out(ErrorCode::unknown_device, "the simulators", "SIM");
 }
-void sim::reseed(std::uint64_t /*seed*/) {}
-std::uint64_t sim::times_reached(std::string_view /*path*/) { return 0; }
+void reseed_simulators(std::uint64_t /*seed*/) {}
+std::uint64_t times_reached(std::string_view /*path*/) { return 0; }
 #endif
 
 }  // namespace primjit::detail

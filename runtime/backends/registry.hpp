@@ -37,4 +37,10 @@ inline constexpr std::array gpu_backends{&cuda_backend, &hip_backend};
 Executor& cpu_executor();
 Executor& sim_executor(int warp_size);
 
+/// For the self-test: makes the schedules of the simulated launches that follow a function of
+/// `seed`. Each process starts from `PRIMJIT_SIM_SEED`, or from 1.
+void reseed_simulators(std::uint64_t seed);
+/// How often the process's simulated kernels have passed `PJ_REACHED(path)`.
+std::uint64_t times_reached(std::string_view path);
+
 }  // namespace primjit::detail

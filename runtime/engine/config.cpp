@@ -34,21 +34,21 @@ int usable_cores() {
 }
 
 template <class Duration>
-Duration seconds_from(const char* variable, double otherwise) {
+void seconds_from(const char* variable, double otherwise, Duration& duration) {
+  if (duration.count() != 0) return;
   const std::string text = environment(variable);
   const double seconds = text.empty() ? otherwise : parse_number(text).value_or(0);
   if (seconds <= 0 || seconds > 1e9) {
     bad_argument("{} must be a positive number of seconds, not {}", variable, quote(text));
   }
-  return std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
+  duration = std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
 }
 
-std::uint64_t size_from(const char* variable, std::uint64_t otherwise) {
+void size_from(const char* variable, std::uint64_t otherwise, std::uint64_t& bytes) {
   const std::string text = environment(variable);
-  const std::uint64_t bytes = text.empty() ? otherwise : parse_bytes(text).value_or(0);
+  if (bytes == 0) bytes = text.empty() ? otherwise : parse_bytes(text).value_or(0);
   if (bytes == 0)
     bad_argument("{} must be a size such as 512M or 4G, not {}", variable, quote(text));
-  return bytes;
 }
 
 std::function<void(LogLevel, std::string_view)> default_log() {
@@ -94,18 +94,10 @@ Config resolve(Config config, const ConfigOverride& then) {
   config.trust_cache = config.trust_cache || flag_from("PRIMJIT_CACHE_TRUST");
   config.no_compile = config.no_compile || flag_from("PRIMJIT_NO_COMPILE");
   if (config.max_workers == 0) config.max_workers = usable_cores();
-  if (config.compile_timeout.count() == 0) {
-    config.compile_timeout =
-        seconds_from<std::chrono::milliseconds>("PRIMJIT_COMPILE_TIMEOUT", 120);
-  }
-  if (config.remote_expiry.count() == 0) {
-    config.remote_expiry = seconds_from<std::chrono::seconds>("PRIMJIT_REMOTE_EXPIRY", 30 * 86400);
-  }
-  if (config.cache_max_size == 0)
-    config.cache_max_size = size_from("PRIMJIT_CACHE_MAX_SIZE", std::uint64_t{2} << 30);
-  if (config.compile_memory == 0) {
-    config.compile_memory = size_from("PRIMJIT_COMPILE_MEMORY", std::uint64_t{4} << 30);
-  }
+  seconds_from("PRIMJIT_COMPILE_TIMEOUT", 120, config.compile_timeout);
+  seconds_from("PRIMJIT_REMOTE_EXPIRY", 30 * 86400, config.remote_expiry);
+  size_from("PRIMJIT_CACHE_MAX_SIZE", std::uint64_t{2} << 30, config.cache_max_size);
+  size_from("PRIMJIT_COMPILE_MEMORY", std::uint64_t{4} << 30, config.compile_memory);
   if (!config.log) config.log = default_log();
   if (then) then(config);
   return config;

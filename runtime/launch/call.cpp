@@ -6,7 +6,6 @@
 #include "runtime/description/primitive.hpp"
 #include "runtime/types/types.hpp"
 #include "support/fail.hpp"
-#include "support/text.hpp"
 
 namespace primjit::detail {
 namespace {

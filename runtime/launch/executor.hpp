@@ -83,9 +83,9 @@ class Executor {
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
   virtual void synchronize(Stream stream) = 0;
 
-  /// These take effect in stream order.
-  virtual void* allocate_on(Stream stream, std::size_t bytes) = 0;
-  virtual void release_on(Stream stream, void* memory) noexcept = 0;
+  /// These take effect in stream order, which without streams is at once.
+  virtual void* allocate_on(Stream /*stream*/, std::size_t bytes) { return allocate(bytes); }
+  virtual void release_on(Stream /*stream*/, void* memory) noexcept { release(memory); }
   virtual void zero(Stream stream, void* memory, std::size_t bytes) = 0;
 
   /// Gives back the memory that `release_on` has kept. This one needs no `Entered`.
@@ -124,5 +124,9 @@ struct LoadedProgram {
   /// For runs that bring no scratch. If it is empty, the executor serves them.
   Allocator allocator{};
 };
+
+/// One run: checks the arguments and enqueues the work.
+void run_program(const LoadedProgram& loaded, std::span<const NamedArgument> own,
+                 std::span<const NamedArgument> with, Scratch scratch, Stream stream);
 
 }  // namespace primjit::detail

@@ -5,7 +5,6 @@
 #include "runtime/types/types.hpp"
 #include "runtime/types/values.hpp"
 #include "support/fail.hpp"
-#include "support/text.hpp"
 
 namespace primjit::detail {
 namespace {

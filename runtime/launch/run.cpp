@@ -1,5 +1,4 @@
-#include "runtime/launch/run.hpp"
-
+// One run of a loaded program.
 #include "runtime/description/primitive.hpp"
 #include "runtime/launch/kernel_call.hpp"
 #include "support/fail.hpp"

@@ -5,7 +5,6 @@
 
 #include "runtime/description/primitive.hpp"
 #include "runtime/launch/call.hpp"
-#include "runtime/launch/run.hpp"
 #include "runtime/types/types.hpp"
 #include "support/fail.hpp"
 

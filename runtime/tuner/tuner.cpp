@@ -20,7 +20,7 @@ constexpr double least_speedup = 1.02;
 
 struct Entrant {
   Choice choice;
-  std::optional<CompileJob> job{};
+  CompileJob job;
   std::shared_ptr<const Artifact> artifact{};
   std::string dropped{};
   double seconds = 0;
@@ -60,7 +60,7 @@ class Tuner {
     const bool has_holder = entrants_.size() > 1;
     if (has_holder) compile(entrants_[1]);
     if (has_holder && entrants_[1].dropped.empty()) measure(entrants_[1]);
-    try_all(shapes_around(spec_, entrants_[0].job->tuning), 1);
+    try_all(shapes_around(spec_, entrants_[0].job.tuning), 1);
 
     const bool bits_matter = shape_moves_bits(spec_) && spec_.determinism != Determinism::none;
     const auto must_pin = [&](std::size_t k) {
@@ -93,11 +93,8 @@ class Tuner {
       keep(entrants_[0]);
     }
     for (const Entrant& entrant : entrants_) {
-      const Choice& choice = entrant.choice;
-      report_.candidates.push_back(
-          {entrant.job ? entrant.job->tuning.threads : choice.block_size,
-           entrant.job ? entrant.job->tuning.items : choice.items_per_thread, choice.variant,
-           entrant.seconds, entrant.dropped});
+      report_.candidates.push_back({entrant.job.tuning.threads, entrant.job.tuning.items,
+                                    entrant.choice.variant, entrant.seconds, entrant.dropped});
     }
     trial_.finish();
     return std::move(report_);
@@ -144,7 +141,7 @@ class Tuner {
 
   void compile(Entrant& entrant) const {
     try {
-      entrant.artifact = std::make_shared<Artifact>(engine_.compile_job(*entrant.job));
+      entrant.artifact = std::make_shared<Artifact>(engine_.compile_job(entrant.job));
       // For a large type there may be no shape that does not.
       if (const int bytes = spilled_bytes(*entrant.artifact);
           bytes > spilled_bytes(*entrants_[0].artifact))
@@ -172,7 +169,7 @@ class Tuner {
 
   LoadedProgram load(const Entrant& entrant) const {
     return engine_.load(
-        std::make_shared<Program>(CompileJob(*entrant.job).program(entrant.artifact)), executor_);
+        std::make_shared<Program>(CompileJob(entrant.job).program(entrant.artifact)), executor_);
   }
 
   double sample(const LoadedProgram& loaded) {
@@ -229,7 +226,7 @@ class Tuner {
   /// Returns whether the store has it.
   bool keep(const Entrant& entrant) {
     Tiers& tiers = engine_.tiers();
-    tiers.keep_in_store(tiers.package(*entrant.job, *entrant.artifact).entry);
+    tiers.keep_in_store(tiers.package(entrant.job, *entrant.artifact).entry);
     const bool stored = tiers.keep_winner(
         Winner{executor_.model(), entrant.choice}.entry(spec_, executor_.target()));
     engine_.forget_plans();

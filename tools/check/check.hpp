@@ -5,6 +5,15 @@
 
 namespace primjit::check {
 
+struct Finding {
+  std::string kind;
+  std::string message;
+  std::vector<Place> places{};
+  /// Where it was first seen; empty for a finding about an operator.
+  std::string device{};
+  std::uint64_t seed = 0;
+};
+
 struct Settings {
   /// At each warp width.
   int schedules = 4;

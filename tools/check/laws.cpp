@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <random>
 
+#include "primjit/transform.hpp"
 #include "runtime/description/primitive.hpp"
 #include "runtime/tuner/closeness.hpp"
 #include "runtime/types/types.hpp"
 #include "runtime/types/values.hpp"
 #include "support/fail.hpp"
-#include "support/json.hpp"
 #include "support/text.hpp"
 #include "tools/check/check.hpp"
 
@@ -39,58 +39,11 @@ bool has_negatives(View view) {
   });
 }
 
+/// Nothing if an expression has faulted, as it may on operands that the user would never give it.
+using Items = std::optional<HostArray>;
 /// One of the request's expressions as a transform, which sees the same params and headers.
-class Expression {
- public:
-  Expression(Engine& engine, const Spec& spec, std::span<const NamedArgument> arguments,
-             const Settings& settings, const std::vector<Variable>& inputs, Type result,
-             const std::string& code)
-      : result_(result),
-        settings_(settings),
-        subject_(engine, request(spec, inputs, result, code), Target("sim32")) {
-    for (const NamedArgument& argument : arguments) {
-      if (std::ranges::count(spec.params, argument.name, &Variable::name) != 0)
-        params_.push_back(argument);
-    }
-  }
-
-  /// Nothing if it faults, as it may on operands that the user would never give it.
-  std::optional<HostArray> operator()(std::vector<NamedArgument> inputs, std::size_t count) const {
-    HostArray out{result_, std::string(count * result_.size(), '\0')};
-    inputs.insert(inputs.end(), params_.begin(), params_.end());
-    inputs.insert(inputs.end(), {{"count", count}, {"out", out.view()}});
-    Watch watch{.patience = settings_.patience};
-    std::optional<Results> results = subject_.run(inputs, watch);
-    return results ? std::optional(std::move(results->at("out"))) : std::nullopt;
-  }
-
-  std::optional<HostArray> operator()(const std::optional<HostArray>& a,
-                                      const std::optional<HostArray>& b) const {
-    if (!a || !b) return std::nullopt;
-    return (*this)({{"a", view_of(*a)}, {"b", view_of(*b)}}, a->count());
-  }
-
- private:
-  static std::string request(const Spec& spec, const std::vector<Variable>& inputs, Type result,
-                             const std::string& code) {
-    std::string own = R"({"primitive":"transform")";
-    JsonWriter write(own);
-    write("type", result);
-    write("inputs", Arrays(inputs));
-    write("load", code);
-    Json request = parse_json(own + '}');
-    const Json whole = parse_json(spec.canonical);
-    for (const char* field : {"params", "preamble", "headers", "defines"}) {
-      if (whole.contains(field)) request[field] = whole[field];
-    }
-    return to_text(request);
-  }
-
-  Type result_;
-  const Settings& settings_;
-  Subject subject_;
-  std::vector<NamedArgument> params_;
-};
+using Expression = std::function<Items(std::vector<NamedArgument> inputs, std::size_t count)>;
+using Operator = std::function<Items(const Items& a, const Items& b)>;
 
 class Search {
  public:
@@ -105,8 +58,7 @@ class Search {
   /// The user's own items, and then others: what `load` makes of small invented inputs, so that
   /// they keep its invariants. They are negative only where the user's are.
   std::vector<HostArray> pools() const {
-    const Expression load(engine_, spec_, arguments_, settings_, spec_.inputs, spec_.type,
-                          spec_.code("load"));
+    const Expression load = compile(spec_.inputs, spec_.type, spec_.code("load"));
     std::vector<NamedArgument> given;
     std::vector<NamedArgument> invented;
     std::deque<HostArray> storage;
@@ -132,13 +84,12 @@ class Search {
   }
 
   void try_operator(const std::vector<HostArray>& pools) {
-    place_ = {.file = "op", .line = 1, .text = std::string(line_of(spec_.code("op"), 1).second)};
-    const Expression op = binary(spec_.code("op"), spec_.type);
+    const Operator op = take_up("op", spec_.type);
     for (HostArray pool : pools) {
       // Partial results are operands too.
       for (int round = 0; round < 2; ++round) {
-        const std::optional<HostArray> a = draw(pool), b = draw(pool), c = draw(pool);
-        const std::optional<HostArray> ab = op(a, b), bc = op(b, c);
+        const Items a = draw(pool), b = draw(pool), c = draw(pool);
+        const Items ab = op(a, b), bc = op(b, c);
         if (!ab || !bc) break;
         require_equal("associativity", "the operator is not associative", {&*a, &*b, &*c},
                       {&*ab, &*bc}, "(a op b) op c", op(ab, c), "a op (b op c)", op(a, bc));
@@ -152,17 +103,14 @@ class Search {
   }
 
   void try_comparator(const std::vector<HostArray>& pools) {
-    place_ = {.file = "compare",
-              .line = 1,
-              .text = std::string(line_of(spec_.code("compare"), 1).second)};
-    const Expression compare = binary(spec_.code("compare"), boolean);
+    const Operator compare = take_up("compare", boolean);
     constexpr std::string_view claim = "compare is not a strict weak ordering";
     for (const HostArray& pool : pools) {
       const std::array drawn{draw(pool), draw(pool), draw(pool)};
       const auto& [a, b, c] = drawn;
       const std::array answers{compare(a, a), compare(a, b), compare(b, a), compare(b, c),
                                compare(a, c)};
-      if (std::ranges::count(answers, false, &std::optional<HostArray>::has_value) != 0) continue;
+      if (std::ranges::count(answers, false, &Items::has_value) != 0) continue;
       for (std::size_t k = 0; k < trials; ++k) {
         const auto holds = [&](std::size_t which) { return answers[which]->bytes[k] != 0; };
         const bool aa = holds(0), ab = holds(1), ba = holds(2), bc = holds(3), ac = holds(4);
@@ -186,9 +134,38 @@ class Search {
  private:
   using Operands = std::vector<const HostArray*>;
 
-  Expression binary(const std::string& code, Type result) const {
-    return {engine_, spec_, arguments_, settings_, {{"a", spec_.type}, {"b", spec_.type}},
-            result,  code};
+  Expression compile(const std::vector<Variable>& inputs, Type result,
+                     const std::string& code) const {
+    const Transform transform{.type = result,
+                              .inputs = inputs,
+                              .params = spec_.params,
+                              .load = code,
+                              .preamble = spec_.code("preamble"),
+                              .headers = spec_.headers,
+                              .defines = spec_.defines};
+    const Subject subject(engine_, Request(transform).json(), Target("sim32"));
+    return [this, subject, result](std::vector<NamedArgument> given, std::size_t count) {
+      for (const NamedArgument& argument : arguments_) {
+        if (std::ranges::count(spec_.params, argument.name, &Variable::name) != 0)
+          given.push_back(argument);
+      }
+      HostArray out{result, std::string(count * result.size(), '\0')};
+      given.insert(given.end(), {{"count", count}, {"out", out.view()}});
+      Watch watch{.patience = settings_.patience};
+      std::optional<Results> results = subject.run(given, watch);
+      return results ? std::optional(std::move(results->at("out"))) : std::nullopt;
+    };
+  }
+
+  /// Compiles a field in `a` and `b`, which the next findings are about.
+  Operator take_up(const char* field, Type result) {
+    const std::string& code = spec_.texts.at(field);
+    place_ = {.file = field, .line = 1, .text = std::string(line_of(code, 1).second)};
+    const Expression binary = compile({{"a", spec_.type}, {"b", spec_.type}}, result, code);
+    return [binary](const Items& a, const Items& b) -> Items {
+      if (!a || !b) return std::nullopt;
+      return binary({{"a", view_of(*a)}, {"b", view_of(*b)}}, a->count());
+    };
   }
 
   HostArray draw(const HostArray& pool) {
@@ -213,9 +190,8 @@ class Search {
 
   /// Rounding is in proportion to the largest number involved, and an overflow proves nothing.
   void require_equal(std::string_view kind, std::string_view claim, const Operands& operands,
-                     Operands involved, std::string_view left_name,
-                     const std::optional<HostArray>& left, std::string_view right_name,
-                     const std::optional<HostArray>& right) {
+                     Operands involved, std::string_view left_name, const Items& left,
+                     std::string_view right_name, const Items& right) {
     if (!left || !right) return;
     const std::vector<Leaf> leaves = leaves_of(spec_.type);
     involved.insert(involved.end(), operands.begin(), operands.end());

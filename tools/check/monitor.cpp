@@ -168,7 +168,7 @@ void Monitor::tick() {
 void Monitor::start_block(std::size_t slot, char* shared) {
   if (slot == blocks_.size()) blocks_.emplace_back().shadows.resize(regions_.size());
   Block& block = blocks_[slot];
-  block.ordering.reset(state_.block_shape.flat);
+  block.ordering = Ordering(state_.block_shape.flat);
   block.windows.clear();
   for (const Region& region : regions_) {
     if (region.is_shared()) {

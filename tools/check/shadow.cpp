@@ -14,11 +14,6 @@ bool only_reads(Stamp stamp) { return !is_write(stamp.kind); }
 
 }  // namespace
 
-void Ordering::reset(std::size_t threads) {
-  *this = {};
-  threads_.resize(threads);
-}
-
 std::shared_ptr<Ordering::Times> Ordering::joined(const Clock& a, const Clock& b) const {
   auto times = a ? std::make_shared<Times>(*a) : std::make_shared<Times>(threads_.size());
   if (b && b != a) {

@@ -29,7 +29,7 @@ struct Stamp {
 /// synchronisation advances. Threads that have synchronised share a clock, and a barrier drops all.
 class Ordering {
  public:
-  void reset(std::size_t threads);
+  explicit Ordering(std::size_t threads = 0) : threads_(threads) {}
 
   std::uint32_t now() const { return now_; }
   /// Whether `stamp` happens before what `thread` does now.

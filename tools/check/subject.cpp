@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "runtime/backends/sim/fiber_kernel.hpp"
-#include "runtime/launch/run.hpp"
+#include "runtime/launch/executor.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
 #include "support/text.hpp"
@@ -13,6 +13,8 @@
 namespace primjit::check {
 
 using namespace detail;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, name, bytes, strides, below)
 
 namespace {
 
@@ -79,8 +81,6 @@ class Subject::Machine final : public Executor {
     return add("scratch", garbage);
   }
   void release(void* /*memory*/) noexcept override {}
-  void* allocate_on(Stream /*stream*/, std::size_t bytes) override { return allocate(bytes); }
-  void release_on(Stream /*stream*/, void* /*memory*/) noexcept override {}
   void zero(Stream /*stream*/, void* memory, std::size_t bytes) override {
     std::memset(real(memory), 0, bytes);
   }
@@ -144,13 +144,7 @@ Subject::Subject(Engine& engine, std::string_view request, const Target& target)
   const HostModule module(program_->artifact->compiled.code);
   const Json description = Json::parse(static_cast<const char*>(module.symbol("pj_description")));
   sites_ = description.at("sites");
-  for (const Json& variable : description.at("variables")) {
-    Region& region = shared_.emplace_back();
-    variable.at("name").get_to(region.name);
-    variable.at("bytes").get_to(region.bytes);
-    variable.at("strides").get_to(region.strides);
-    variable.at("below").get_to(region.below);
-  }
+  description.at("variables").get_to(shared_);
 }
 
 std::optional<Results> Subject::run(std::span<const NamedArgument> arguments, Watch& watch) const {

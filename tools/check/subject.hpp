@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runtime/engine/engine.hpp"
-#include "tools/check/finding.hpp"
 #include "tools/check/monitor.hpp"
 #include "tools/cli/host_array.hpp"
 
@@ -10,6 +9,20 @@ namespace primjit::check {
 
 /// What a run has left in the arrays that it may write.
 using Results = std::map<std::string, cli::HostArray, std::less<>>;
+
+/// Threads at a line of the request's text.
+struct Place {
+  /// A field such as `source` or `op`, or a header's name; empty if they are at no line.
+  std::string file{};
+  int line = 0;
+  std::string text{};
+  /// The line of the device library that it has called, if it has.
+  std::string within{};
+  /// The line of the kernel that has led here, if this is in a function of the user's.
+  std::string called_from{};
+  /// Without threads for a finding about an operator.
+  Party party{};
+};
 
 class Subject {
  public:

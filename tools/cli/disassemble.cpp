@@ -10,15 +10,13 @@ using namespace detail;
 
 std::string disassemble(std::string_view code, const Target& target) {
   const bool nvidia = target.family() == Target::Family::cuda;
-  const std::vector<std::string> programs =
-      nvidia ? std::vector<std::string>{helper_folder() / "nvdisasm", "nvdisasm",
-                                        "/usr/local/cuda/bin/nvdisasm"}
-             : std::vector<std::string>{"llvm-objdump-22",
-                                        "llvm-objdump-21",
-                                        "llvm-objdump-20",
-                                        "llvm-objdump-19",
-                                        "/opt/rocm/llvm/bin/llvm-objdump",
-                                        "llvm-objdump"};
+  std::vector<std::string> programs{"llvm-objdump-22",
+                                    "llvm-objdump-21",
+                                    "llvm-objdump-20",
+                                    "llvm-objdump-19",
+                                    "/opt/rocm/llvm/bin/llvm-objdump",
+                                    "llvm-objdump"};
+  if (nvidia) programs = {helper_folder() / "nvdisasm", "nvdisasm", "/usr/local/cuda/bin/nvdisasm"};
   const TemporaryFolder folder;
   const std::string file = folder.path() / "kernel";
   write_file(file, code);
@@ -26,9 +24,9 @@ std::string disassemble(std::string_view code, const Target& target) {
   std::string tried;
   for (const std::string& program : programs) {
     try {
-      const Finished finished = run_to_end(
-          {nvidia ? std::vector<std::string>{program, "-c", file}
-                  : std::vector<std::string>{program, "-d", "--no-show-raw-insn", file}});
+      const Finished finished =
+          run_to_end(nvidia ? Command{{program, "-c", file}}
+                            : Command{{program, "-d", "--no-show-raw-insn", file}});
       if (finished.status == 0) return finished.output;
       tried += fmt::format("\n  {}: {}", program, finished.errors);
     } catch (const Error& error) {

@@ -1,6 +1,5 @@
 // primjit explain
 #include <algorithm>
-#include <set>
 
 #include "runtime/engine/engine.hpp"
 #include "runtime/types/targets.hpp"
@@ -14,27 +13,14 @@ namespace {
 
 using namespace detail;
 
-std::set<std::string> keys_of(const Json& first, const Json& second) {
-  std::set<std::string> keys;
-  for (const Json* object : {&first, &second}) {
-    for (const auto& item : object->items()) keys.insert(item.key());
-  }
-  return keys;
-}
-
 /// Of two texts of several lines, only the first line that differs.
 std::pair<Json, Json> narrowed(const Json& ours, const Json& theirs) {
   if (!ours.is_string() || !theirs.is_string()) return {ours, theirs};
   const std::string first = ours, second = theirs;
   if ((first + second).find('\n') == std::string::npos) return {ours, theirs};
-  const std::string_view same(first.begin(), std::ranges::mismatch(first, second).in1);
-  const std::size_t start = same.rfind('\n') + 1;
-  const auto line_of = [&](const std::string& text) {
-    return fmt::format(
-        "line {}: {}", std::ranges::count(same, '\n') + 1,
-        trim(std::string_view(text).substr(start, text.find('\n', same.size()) - start)));
-  };
-  return {line_of(first), line_of(second)};
+  const auto line = std::count(first.begin(), std::ranges::mismatch(first, second).in1, '\n') + 1;
+  return {fmt::format("line {}: {}", line, trim(line_of(first, line).second)),
+          fmt::format("line {}: {}", line, trim(line_of(second, line).second))};
 }
 
 /// Keeps the entry that differs least from a job.
@@ -75,14 +61,17 @@ class Nearest {
       const auto [wanted, found] = narrowed(ours, theirs);
       differences.push_back({{"what", what}, {"wanted", wanted}, {"cached", found}});
     };
-    for (const std::string& field : keys_of(wanted_, cached)) {
-      if (field != "headers")
-        note(field, wanted_.value(field, Json()), cached.value(field, Json()));
-    }
-    const Json own_headers = wanted_.value("headers", Json::object());
-    const Json cached_headers = cached.value("headers", Json::object());
-    for (const std::string& name : keys_of(own_headers, cached_headers))
-      note("header " + name, own_headers.value(name, Json()), cached_headers.value(name, Json()));
+    const auto note_members = [&](const std::string& lead, const Json& ours, const Json& theirs) {
+      Json either = ours;
+      either.update(theirs);
+      for (const auto& [name, value] : either.items()) {
+        if (lead + name != "headers")
+          note(lead + name, ours.value(name, Json()), theirs.value(name, Json()));
+      }
+    };
+    note_members("", wanted_, cached);
+    note_members("header ", wanted_.value("headers", Json::object()),
+                 cached.value("headers", Json::object()));
     const bool runs_here =
         !compiler && std::ranges::count(stand_ins_, entry.target, &Target::name) != 0;
     if (!runs_here) note("target", job_.target.name(), entry.target);

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "runtime/types/packing.hpp"
+#include "runtime/types/promotion.hpp"
 #include "runtime/types/values.hpp"
 #include "support/fail.hpp"
 #include "support/json.hpp"
@@ -101,23 +102,15 @@ Json as_list(std::string_view name, std::string_view text) {
   return list;
 }
 
-void print_real(std::string& text, long double value, Type type, std::string_view quotes) {
-  if (!std::isfinite(value)) {
-    text += fmt::format("{0}{1}{0}", quotes,
-                        std::isnan(value) ? "nan"
-                        : value < 0       ? "-inf"
-                                          : "inf");
-  } else if (type == boolean) {
-    text += value != 0 ? "true" : "false";
-  } else if (is_integer(type)) {
-    text += value < 0 ? std::to_string(static_cast<std::int64_t>(value))
-                      : std::to_string(static_cast<std::uint64_t>(value));
-  } else {
-    const std::string digits = type == f64 || type == c128
-                                   ? fmt::format("{}", static_cast<double>(value))
-                                   : fmt::format("{}", static_cast<float>(value));
-    text += digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
-  }
+std::string real_text(long double value, Type type, std::string_view quotes) {
+  if (std::isnan(value)) return fmt::format("{0}nan{0}", quotes);
+  if (std::isinf(value)) return fmt::format("{0}{1}inf{0}", quotes, value < 0 ? "-" : "");
+  if (type == boolean) return value != 0 ? "true" : "false";
+  if (is_signed(type)) return std::to_string(static_cast<std::int64_t>(value));
+  if (is_integer(type)) return std::to_string(static_cast<std::uint64_t>(value));
+  const std::string digits = real_part(type) == f64 ? fmt::format("{}", static_cast<double>(value))
+                                                    : fmt::format("{}", static_cast<float>(value));
+  return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
 }
 
 void print_items(std::string& text, const char* from, std::size_t count, Type type,
@@ -125,11 +118,10 @@ void print_items(std::string& text, const char* from, std::size_t count, Type ty
   for (std::size_t k = 0; k < count; ++k, from += type.size()) {
     if (k != 0) text += ", ";
     if (is_complex(type)) {
-      print_real(text += '[', read_number(type, from).real, type, quotes);
-      print_real(text += ", ", read_number(type, from).imag, type, quotes);
-      text += ']';
+      const auto [real, imag] = read_number(type, from);
+      text += fmt::format("[{}, {}]", real_text(real, type, quotes), real_text(imag, type, quotes));
     } else if (is_scalar(type)) {
-      print_real(text, read_number(type, from).real, type, quotes);
+      text += real_text(read_number(type, from).real, type, quotes);
     } else if (is_extern(type)) {
       print_items(text += '[', from, type.size(), u8, quotes);
       text += ']';

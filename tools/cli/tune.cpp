@@ -2,7 +2,6 @@
 #include <random>
 
 #include "runtime/description/primitive.hpp"
-#include "runtime/tuner/closeness.hpp"
 #include "runtime/types/targets.hpp"
 #include "runtime/types/types.hpp"
 #include "runtime/types/values.hpp"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/backends/sim/simulator.hpp"
+#include "runtime/backends/registry.hpp"
 #include "runtime/primitives/registry.hpp"
 #include "runtime/types/types.hpp"
 #include "runtime/types/values.hpp"
@@ -259,13 +259,12 @@ void add_look_back(Cases& cases) {
       constexpr std::array paths{"look-back: wait", "look-back: partial",
                                  "look-back: multi-window"};
       const auto before = generate<uint64_t>(
-          paths.size(), [&](std::size_t k) { return detail::sim::times_reached(paths[k]); });
+          paths.size(), [&](std::size_t k) { return detail::times_reached(paths[k]); });
       check_scan(context, affine(),
                  {.block_size = 64, .items_per_thread = 2, .determinism = determinism}, 100003);
       for (std::size_t k = 0;
            k < paths.size() && context.device.target().family() == Target::Family::sim; ++k) {
-        expect(detail::sim::times_reached(paths[k]) > before[k],
-               fmt::format("reaches '{}'", paths[k]));
+        expect(detail::times_reached(paths[k]) > before[k], fmt::format("reaches '{}'", paths[k]));
       }
     };
     cases.push_back(

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "runtime/backends/sim/simulator.hpp"
+#include "runtime/backends/registry.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 #include "tools/selftest/harness.hpp"
@@ -68,7 +68,7 @@ void run_suite(const Device& device, const Selection& selection,
   for (const Case& test : selected_cases(device.target(), selection)) {
     // Each case starts from the seed, so that it fails the same way when it is run alone.
     Context context{device, Random(selection.seed)};
-    detail::sim::reseed(selection.seed);
+    detail::reseed_simulators(selection.seed);
     const auto start = std::chrono::steady_clock::now();
     std::string failure;
     try {

@@ -20,9 +20,6 @@ constexpr std::array runtime_names{"libamdhip64.so.7", "libamdhip64.so.6"};
 
 bool is_present(const std::string& file) { return ::access(file.c_str(), F_OK) == 0; }
 
-/// The runtime reaches a GPU through the first of these, or under WSL through the second.
-bool has_kernel_driver() { return is_present("/dev/kfd") || is_present("/dev/dxg"); }
-
 void add_if_present(Paths& files, const std::filesystem::path& file) {
   if (std::ranges::count(files, file.native()) == 0 && is_present(file)) files.push_back(file);
 }
@@ -80,7 +77,9 @@ SharedLibrary open_runtime(const Config& config) {
 }
 
 bool may_have_gpus() {
-  return has_kernel_driver() || !loaded_libraries(stem).empty() || !on_library_path().empty();
+  // The runtime reaches a GPU through the first of these files, or under WSL through the second.
+  return is_present("/dev/kfd") || is_present("/dev/dxg") || !loaded_libraries(stem).empty() ||
+         !on_library_path().empty();
 }
 
 }  // namespace primjit::detail::hip

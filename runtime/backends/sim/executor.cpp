@@ -1,7 +1,6 @@
 // Runs the GPU templates on the host.
 #include "runtime/backends/registry.hpp"
 #include "runtime/backends/sim/fiber_kernel.hpp"
-#include "runtime/backends/sim/simulator.hpp"
 #include "support/fail.hpp"
 #include "support/fork.hpp"
 #include "support/posix.hpp"
@@ -65,12 +64,12 @@ Executor& sim_executor(int warp_size) {
   return warp_size == 32 ? *narrow : *wide;
 }
 
-void sim::reseed(std::uint64_t seed) {
+void reseed_simulators(std::uint64_t seed) {
   const std::lock_guard lock(machine().mutex);
   machine().seeds.seed(seed);
 }
 
-std::uint64_t sim::times_reached(std::string_view path) {
+std::uint64_t times_reached(std::string_view path) {
   const std::lock_guard lock(machine().mutex);
   return machine().reached[std::string(path)];
 }

@@ -5,7 +5,6 @@
 // hazard.cpp puts what went wrong into words.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <bit>
 #include <boost/context/fiber.hpp>

@@ -5,7 +5,6 @@
 #include "runtime/description/argument_list.hpp"
 #include "runtime/engine/engine.hpp"
 #include "runtime/types/types.hpp"
-#include "support/text.hpp"
 
 struct primjit_binary {
   primjit::Binary binary;

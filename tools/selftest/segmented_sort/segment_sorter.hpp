@@ -1,7 +1,7 @@
 // Compares the segmented sorts and top-k with a `std::stable_sort` of each segment.
 #pragma once
 
-#include "runtime/backends/sim/simulator.hpp"
+#include "runtime/backends/registry.hpp"
 #include "tools/selftest/segment_layouts.hpp"
 #include "tools/selftest/sort/sort_keys.hpp"
 
@@ -132,10 +132,10 @@ class SegmentSorter {
   /// As `check`. A simulator must also pass this `PJ_REACHED`.
   template <class Layout>
   void check_path(const char* path, const Layout& layout, const SegmentTrial& trial = {}) {
-    const std::uint64_t before = detail::sim::times_reached(path);
+    const std::uint64_t before = detail::times_reached(path);
     check(layout, trial);
     expect(context_.device.target().family() != Target::Family::sim ||
-               detail::sim::times_reached(path) > before,
+               detail::times_reached(path) > before,
            fmt::format("reaches '{}'", path));
   }
 
