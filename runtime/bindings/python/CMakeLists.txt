@@ -33,12 +33,14 @@ endif()
 
 # With `python` in the build folder on PYTHONPATH, the package is used in place.
 set(package "${PROJECT_BINARY_DIR}/python/primjit")
-file(GLOB modules CONFIGURE_DEPENDS primjit/*.py primjit/*.pyi primjit/py.typed
-  primjit/_translate)
+set(sources "${CMAKE_CURRENT_SOURCE_DIR}/primjit")
+file(GLOB_RECURSE modules RELATIVE "${sources}" CONFIGURE_DEPENDS
+  primjit/*.py primjit/*.pyi primjit/*.typed)
 file(REMOVE_RECURSE "${package}")
-file(MAKE_DIRECTORY "${package}")
-foreach(original IN LISTS modules ITEMS "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/_core${NB_SUFFIX}")
-  cmake_path(GET original FILENAME name)
-  file(CREATE_LINK "${original}" "${package}/${name}" SYMBOLIC)
+file(MAKE_DIRECTORY "${package}/_translate")
+foreach(module IN LISTS modules)
+  file(CREATE_LINK "${sources}/${module}" "${package}/${module}" SYMBOLIC)
 endforeach()
+file(CREATE_LINK "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/_core${NB_SUFFIX}"
+  "${package}/_core${NB_SUFFIX}" SYMBOLIC)
 file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "${package}/primjit" SYMBOLIC)
