@@ -5,6 +5,7 @@
 
 #include <primjit/primitives/histogram/layout.cuh>
 #include "runtime/primitives/registry.hpp"
+#include "runtime/types/targets.hpp"
 #include "runtime/types/values.hpp"
 #include "support/fail.hpp"
 
@@ -210,20 +211,38 @@ std::int64_t value_slots(const Spec& spec) {
   return std::int64_t{abi::byte_values} * spec.number("channels");
 }
 
+/// Three blocks of the default shape leave a thread 40 registers. That is enough for one channel of
+/// samples as they are stored, unless they have 2 bytes: a thread then bins 16 at once. Any other
+/// request gets at least 64.
+int histogram_residents(const Spec& spec, const Target& gpu, int threads) {
+  const bool plain = spec.code("load").empty() && spec.inputs[0].type == spec.type &&
+                     edge_type(spec) == spec.type && spec.type.size() != 2 &&
+                     spec.number("channels") == 1 && spec.block_size == 0 &&
+                     spec.items_per_thread == 0;
+  if (plain && gpu.family() == cuda && generation_of(gpu) >= 80) return 3;
+  return threads <= 512 ? 2 : 1;
+}
+
 Tuning tune_histogram(const Spec& spec, const Target& target) {
   const bool on_cpu = target.family() == cpu;
   Tuning tuning =
       on_cpu ? cpu_tuning(spec, 65536) : read_only_tuning(spec, target, histogram_table);
   const int counters = on_cpu ? 65536 : 8192;
+  const int most_copies = on_cpu ? 4 : 32;
+  const bool by_value = spec.type.size() == 1 && value_slots(spec) <= counters;
+  const Target gpu = modelled_by(target);
   tuning.set(abi::HistogramTuning{
       .counters = counters,
       // A processor gains from copies only while they stay in its first cache.
       .copied_counters = on_cpu ? 4096 : counters,
-      .most_copies = on_cpu ? 4 : 32,
+      .most_copies = most_copies,
       .samples_per_counter = on_cpu ? 8 : 2,
       .scratch_blocks = on_cpu ? 64 : 0,
-      .by_value = spec.type.size() == 1 && value_slots(spec) <= counters,
-      .total_bytes = counts_in_place(spec) ? static_cast<int>(spec.outputs[0].type.size()) : 8});
+      .by_value = by_value,
+      .total_bytes = counts_in_place(spec) ? static_cast<int>(spec.outputs[0].type.size()) : 8,
+      // On AMD, two blocks' counters already fill the shared memory of a multiprocessor.
+      .spare_counters = gpu.family() == cuda && !by_value ? most_copies : 0,
+      .resident_blocks = histogram_residents(spec, gpu, tuning.threads)});
   tuning.kernels = {{"histogram", tuning.threads, tuning.items}};
   if (!counts_in_place(spec))
     tuning.kernels.push_back({"histogram_store", tuning.threads, on_cpu ? 16384 : 4});

@@ -5,9 +5,12 @@
 #include <primjit/grid/striped_gpu.cuh>
 #include <primjit/primitives/histogram/bins.cuh>
 
-// At least 64 registers a thread.
+// The macro is expanded after the user's macros, and so has only reserved names.
+template <class Policy>
+inline constexpr int pj_resident_blocks = Policy::tuning.resident_blocks;
 #undef PJ_RESIDENT_BLOCKS
-#define PJ_RESIDENT_BLOCKS(threads) ((threads) <= 512 ? 2 : 1)
+#define PJ_RESIDENT_BLOCKS(threads) \
+  (pj_resident_blocks<pj_Policy<threads, 1, void, void, void, void>>)
 
 namespace primjit::gpu {
 
@@ -24,7 +27,9 @@ struct Unrolled {
 };
 
 /// A block's counters. If there are few slots, each has several adjacent copies, and a lane uses
-/// one of them. With 32 copies, two lanes never hit the same bank, whatever the data.
+/// one of them. With 32 copies, two lanes never hit the same bank, whatever the data. If there are
+/// spare counters, the samples outside all bins go to a last slot that nobody reads, and no atomic
+/// needs a branch.
 ///
 /// If the slots do not fit, the words are a cache instead: pairs of a tag and a count. The first
 /// slot to come to a pair keeps it, and the others go to global memory. A slot that is frequent
@@ -36,7 +41,9 @@ class SharedCounters {
 
   PJ_INLINE SharedCounters(u32* words, const Job& job, const Bins& bins)
       : words_(words), bins_(bins), copy_bits_(job.step().copy_bits) {
-    const u32 used = fits() ? bins.slots() << copy_bits_ : Job::tuning.counters;
+    const u32 used = fits()
+                         ? (bins.slots() + (Job::tuning.spare_counters > 0 ? 1 : 0)) << copy_bits_
+                         : Job::tuning.counters;
 #pragma unroll 1
     for (u32 w = platform::thread_index(); w < used; w += Job::threads) words_[w] = 0;
     platform::barrier();
@@ -49,16 +56,17 @@ class SharedCounters {
     u32 slot[N];
     bins_.template find<N>(
         sample, [&](int k) { return (phase + offset(k)) % Job::channels; }, slot);
-    const auto each_kept = [&](auto add) {
-      Unrolled::run<N>([&](int k) {
-        if (Job::tuning.by_value || slot[k] < bins_.slots()) add(slot[k]);
-      });
-    };
     if (fits()) {
-      u32* const mine = words_ + (platform::thread_index() & last_copy());
-      each_kept([&](u32 at) { platform::fetch_add<block>(mine + (at << copy_bits_), 1U); });
+      u8* const mine = reinterpret_cast<u8*>(words_ + (platform::thread_index() & last_copy()));
+      const u32 slot_bytes = sizeof(u32) << copy_bits_;
+      Unrolled::run<N>([&](int k) {
+        if (Job::tuning.by_value || Job::tuning.spare_counters > 0 || slot[k] < bins_.slots())
+          platform::fetch_add<block>(reinterpret_cast<u32*>(mine + slot[k] * slot_bytes), 1U);
+      });
     } else {
-      each_kept([&](u32 at) { count_cached(at); });
+      Unrolled::run<N>([&](int k) {
+        if (slot[k] < bins_.slots()) count_cached(slot[k]);
+      });
     }
   }
 
@@ -106,7 +114,7 @@ template <class Job>
 PJ_INLINE void histogram(const Job& job) {
   using Arrangement = typename Striped<Job>::Arrangement;
   constexpr i64 capacity = Job::threads * Job::items;
-  PJ_SHARED u32 words[Job::tuning.counters];
+  PJ_SHARED u32 words[Job::tuning.counters + Job::tuning.spare_counters];
 
   i64 first = platform::block_index() * capacity;
   // A count that is read on the device may leave a block without a tile.

@@ -20,6 +20,10 @@ struct HistogramTuning {
   int by_value;
   /// The size of each of the step's `totals`.
   int total_bytes;
+  /// Room beyond `counters` for the copies of one more slot, or 0.
+  int spare_counters;
+  /// On NVIDIA, how many blocks the registers of a multiprocessor must suffice for.
+  int resident_blocks;
 };
 
 /// Even bins of integers. A sample's bin is the whole part of its distance from `lower` times
