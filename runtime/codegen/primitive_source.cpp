@@ -26,7 +26,7 @@ class PrimitiveWriter : SourceWriter {
 
   std::string write() && {
     include_platform(target_.family());
-    line("#include <primjit/primitives/{}_{}.cuh>", spec_.primitive->templates, side());
+    line("#include <primjit/primitives/{}_{}.cuh>", templates(), side());
     if (spec_.built_in != nullptr) line("#include <primjit/thread/operators.cuh>");
     if (spec_.half_type != Type{}) line("#include <primjit/lang/half.cuh>");
     include_language();
@@ -47,6 +47,12 @@ class PrimitiveWriter : SourceWriter {
 
  private:
   bool on_cpu() const { return target_.family() == Target::Family::cpu; }
+  /// The portable sum has files of its own, so that no other reduce parses them.
+  std::string_view templates() const {
+    const bool pairwise = spec_.primitive->has_portable_sum &&
+                          spec_.determinism == Determinism::portable && spec_.may_round();
+    return pairwise ? "reduce/pairwise_sum" : spec_.primitive->templates;
+  }
   /// The suffix of the templates' file, and their namespace.
   std::string_view side() const { return on_cpu() ? "cpu" : "gpu"; }
 

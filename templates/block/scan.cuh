@@ -35,7 +35,8 @@ PJ_INLINE T exclusive_scan(ScanScratch<T, Threads>& scratch, Data& items,
 template <class T, int Threads, class Data, class Op, class Count = Whole>
 PJ_INLINE Scanned<T> scan(ScanScratch<T, Threads>& scratch, const Data& value, Op op,
                           Count count = {}) {
-  return detail::scan_threads(scratch, *detail::items_of<const T, 1>(value), op, count);
+  return detail::scan_threads(scratch, *detail::items_of<const T, 1>(value), op,
+                              detail::owners<detail::BlockTeam<Threads>, 1>(count));
 }
 
 }  // namespace primjit::block

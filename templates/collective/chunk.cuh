@@ -36,9 +36,6 @@ struct Chunk {
                       Choose<bytes % 8 == 0, platform::Word8,
                              Choose<bytes % 4 == 0, u32, Choose<bytes % 2 == 0, u16, u8>>>>;
   static constexpr int words = bytes / sizeof(Word);
-  struct Raw {
-    Word word[words];
-  };
 
   PJ_INLINE static bool is_aligned(const T* address) {
     return sizeof(Word) <= alignof(T) || reinterpret_cast<u64>(address) % sizeof(Word) == 0;
@@ -57,25 +54,38 @@ struct Chunk {
 
   template <bool Wide>
   PJ_INLINE void read(const T* from) {
-    if constexpr (Wide && !is_huge<T>) {
-      Raw raw;
-#pragma unroll
-      for (int w = 0; w < words; ++w) raw.word[w] = reinterpret_cast<const Word*>(from)[w];
-      *this = primjit::bit_cast<Chunk>(raw);
-    } else {
+    if constexpr (!Wide || is_huge<T>) {
 #pragma unroll
       for (int k = 0; k < Items; ++k) detail::copy_item(item[k], from[k]);
+    } else if constexpr (words == 1) {
+      const Word word = *reinterpret_cast<const Word*>(from);
+      PJ_MEMCPY(item, &word, bytes);
+    } else {
+      Word word[words];
+#pragma unroll
+      for (int w = 0; w < words; ++w) word[w] = reinterpret_cast<const Word*>(from)[w];
+      PJ_MEMCPY(item, word, bytes);
     }
   }
 
-  /// Always wide.
+  /// Always wide. Say so if `to` is in `Global` memory, where a split store costs most.
+  template <bool Global = false>
   PJ_INLINE void write(T* to) const {
     if constexpr (is_huge<T>) {
       copy_to(to);
+    } else if constexpr (words == 1) {
+      Word word;
+      PJ_MEMCPY(&word, item, bytes);
+      if constexpr (Global) {
+        platform::store_global(reinterpret_cast<Word*>(to), word);
+      } else {
+        *reinterpret_cast<Word*>(to) = word;
+      }
     } else {
-      const Raw raw = primjit::bit_cast<Raw>(*this);
+      Word word[words];
+      PJ_MEMCPY(word, item, bytes);
 #pragma unroll
-      for (int w = 0; w < words; ++w) reinterpret_cast<Word*>(to)[w] = raw.word[w];
+      for (int w = 0; w < words; ++w) reinterpret_cast<Word*>(to)[w] = word[w];
     }
   }
 };

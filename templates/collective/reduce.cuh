@@ -9,27 +9,33 @@ namespace primjit::detail {
 
 /// The fold of a thread's first `valid` items; the first item if there are none. Halving keeps the
 /// chains of dependent instructions short.
-template <int Items, class T, class Op>
-PJ_INLINE T fold_run(const T* items, Op op, int valid) {
+template <int Items, class T, class Op, class Count = Whole>
+PJ_INLINE T fold_run(const T* items, Op op, [[maybe_unused]] Count valid = {}) {
+  constexpr int half = (Items + 1) / 2;
   if constexpr (Items == 1) {
     return items[0];
-  } else {
-    constexpr int half = divide_up(Items, 2);
+  } else if constexpr (!is_same<Count, Whole>) {
     T total = detail::fold_run<half>(items, op, valid);
     if (half < valid)
       total = op(total, detail::fold_run<Items - half>(items + half, op, valid - half));
     return total;
+  } else if constexpr (Items == 2) {
+    return op(items[0], items[1]);
+  } else {
+    return op(detail::fold_run<half>(items, op), detail::fold_run<Items - half>(items + half, op));
   }
 }
 
-/// The `count` of the calling warp's lanes that are among the team's first `threads`.
+/// How many of the calling warp's lanes are among the team's first `threads`, as `owners` gives it.
 template <class Team, class Count>
 PJ_INLINE auto valid_lanes(Count threads) {
-  if constexpr (is_same<Count, Whole> && Team::size % Team::Warp::size == 0) {
-    return threads;
+  constexpr int width = Team::Warp::size;
+  if constexpr (!is_same<Count, Whole>) {
+    return lesser(threads - Team::warp_index() * width, width);
+  } else if constexpr (Team::size % width != 0) {
+    return lesser(Team::size - Team::warp_index() * width, width);
   } else {
-    constexpr int width = Team::Warp::size;
-    return lesser(detail::valid_items<Team::size>(threads) - Team::warp_index() * width, width);
+    return threads;
   }
 }
 
@@ -93,27 +99,26 @@ PJ_INLINE T reduce_lanes(T value, Op op, Count lanes) {
 template <class Team>
 inline constexpr bool totals_by_lanes = Team::warps > 8 && Team::size % Team::Warp::size == 0;
 
-/// The fold of a tile, in thread 0 or if `Everywhere` in all. A block passes one barrier.
-template <bool Everywhere, class Team, class T, class Data, class Op, class Count>
-PJ_INLINE T reduce_tile(PerWarp<Team, T>& totals, const Data& data, Op op, Count count) {
+/// The fold of one value in each of the first `threads`, as `owners` gives them. It is in thread 0,
+/// or if `Everywhere` in all. A block passes one barrier.
+template <bool Everywhere, class Team, class T, class Op, class Count>
+PJ_INLINE T reduce_threads(PerWarp<Team, T>& totals, T value, Op op, Count threads) {
   using Warp = typename Team::Warp;
-  constexpr int items = run_size<Data>;
-  const auto threads = detail::owners<Team, items>(count);
-  T value = detail::fold_run<items>(detail::items_of<const T, items>(data), op,
-                                    detail::own_items<Team, items>(count));
-  value = detail::reduce_lanes < Warp, Team::max_lanes,
-  Everywhere && !Team::is_block > (value, op, detail::valid_lanes<Team>(threads));
+  constexpr bool broadcast = Everywhere && !Team::is_block;
+  value = detail::reduce_lanes<Warp, Team::max_lanes, broadcast>(
+      value, op, detail::valid_lanes<Team>(threads));
 
   if constexpr (Team::is_block) {
     if (Warp::rank() == 0) totals.of[Team::warp_index()] = value;
-    Team::sync();
-    const int valid = detail::valid_items<Team::size>(threads);
+    platform::barrier();
+    int valid = Team::size;
+    if constexpr (!is_same<Count, Whole>) valid = threads;
     if constexpr (totals_by_lanes<Team>) {
       if (Everywhere || Team::warp_index() == 0) {
         value = detail::reduce_lanes<Warp, Team::warps, Everywhere>(
             totals.of[lesser(Warp::rank(), Team::warps - 1)], op, divide_up(valid, Warp::size));
       }
-    } else if (Everywhere || Team::rank() == 0) {
+    } else if (Everywhere || platform::thread_index() == 0) {
       if constexpr (Everywhere) value = totals.of[0];
       constexpr int copies = unroll_for<T>(Everywhere || is_same<Count, Whole> ? 8 : 1);
 #pragma unroll copies
@@ -121,6 +126,15 @@ PJ_INLINE T reduce_tile(PerWarp<Team, T>& totals, const Data& data, Op op, Count
     }
   }
   return value;
+}
+
+/// The same for the first `count` items of a tile.
+template <bool Everywhere, class Team, class T, class Data, class Op, class Count>
+PJ_INLINE T reduce_tile(PerWarp<Team, T>& totals, const Data& data, Op op, Count count) {
+  constexpr int items = run_size<Data>;
+  const T value = detail::fold_run<items>(detail::items_of<const T, items>(data), op,
+                                          detail::own_items<Team, items>(count));
+  return detail::reduce_threads<Everywhere>(totals, value, op, detail::owners<Team, items>(count));
 }
 
 }  // namespace primjit::detail

@@ -43,9 +43,11 @@ PJ_INLINE T scan_lanes(T value, Op op, Count lanes) {
 }
 
 /// The fold of the totals of the earlier warps, if there are any, and of all with a valid thread.
-template <class Team, class T, class Op>
-PJ_INLINE T scan_totals(const PerWarp<Team, T>& totals, Op op, int threads, T& earlier) {
+template <class Team, class T, class Op, class Count>
+PJ_INLINE T scan_totals(const PerWarp<Team, T>& totals, Op op, Count count, T& earlier) {
   using Warp = typename Team::Warp;
+  int threads = Team::size;
+  if constexpr (!is_same<Count, Whole>) threads = count;
   if constexpr (totals_by_lanes<Team>) {
     const int last = threads > 0 ? (threads - 1) / Warp::size : 0;
     const T through =
@@ -65,7 +67,8 @@ PJ_INLINE T scan_totals(const PerWarp<Team, T>& totals, Op op, int threads, T& e
   }
 }
 
-/// Scans one value in each of the first `threads`. A block passes one barrier.
+/// Scans one value in each of the first `threads`, as `owners` gives them. A block passes one
+/// barrier.
 template <class Team, class T, class Op, class Count>
 PJ_INLINE Scanned<T> scan_threads(PerWarp<Team, T>& totals, const T& value, Op op, Count threads) {
   using Warp = typename Team::Warp;
@@ -82,10 +85,9 @@ PJ_INLINE Scanned<T> scan_threads(PerWarp<Team, T>& totals, const T& value, Op o
 
   if constexpr (Team::is_block) {
     if (Warp::rank() == last) totals.of[Team::warp_index()] = inclusive;
-    Team::sync();
+    platform::barrier();
     T earlier;
-    const T total =
-        detail::scan_totals(totals, op, detail::valid_items<Team::size>(threads), earlier);
+    const T total = detail::scan_totals(totals, op, threads, earlier);
     if (Team::warp_index() > 0 && valid) {
       exclusive = Warp::rank() == 0 ? earlier : static_cast<T>(op(earlier, exclusive));
       inclusive = op(earlier, inclusive);

@@ -22,11 +22,20 @@ struct Stripes {
   template <bool Wide, class T>
   PJ_INLINE static void read(const T* tile, T* items) {
     const T* const mine = tile + start();
+    if constexpr (is_huge<T>) {
 #pragma unroll
-    for (int r = 0; r < rounds; ++r) {
-      Chunk<T, Width> chunk;
-      chunk.template read<Wide>(mine + r * i64{stride});
-      chunk.copy_to(items + r * i64{Width});
+      for (int k = 0; k < Items; ++k) detail::copy_item(items[k], mine[offset(k)]);
+    } else if constexpr (Wide) {
+      using Word = typename Chunk<T, Width>::Word;
+      constexpr int words = Chunk<T, Width>::words;
+      Word word[rounds * words];
+#pragma unroll
+      for (int w = 0; w < rounds * words; ++w)
+        word[w] = reinterpret_cast<const Word*>(mine)[w / words * Team::size * words + w % words];
+      PJ_MEMCPY(items, word, sizeof(word));
+    } else {
+#pragma unroll
+      for (int k = 0; k < Items; ++k) items[k] = mine[offset(k)];
     }
   }
 
@@ -38,8 +47,8 @@ struct Stripes {
       detail::copy_item(items[k], tile[lesser<u32>(start() + offset(k), count - 1)]);
   }
 
-  /// Writes a full tile to an aligned array.
-  template <class To, class T>
+  /// Writes a full tile to an aligned array. `Global` is as for `Chunk::write`.
+  template <bool Global = false, class To, class T>
   PJ_INLINE static void write(To* tile, const T* items) {
     To* const mine = tile + start();
 #pragma unroll
@@ -47,7 +56,7 @@ struct Stripes {
       Chunk<To, Width> chunk;
 #pragma unroll
       for (int k = 0; k < Width; ++k) chunk.item[k] = static_cast<To>(items[r * Width + k]);
-      chunk.write(mine + r * i64{stride});
+      chunk.template write<Global>(mine + r * i64{stride});
     }
   }
 

@@ -14,11 +14,6 @@ inline constexpr struct Whole {
 
 namespace detail {
 
-template <class T>
-PJ_INLINE constexpr void require_plain() {
-  static_assert(__is_trivially_copyable(T), "items must be trivially copyable");
-}
-
 /// `Width` adjacent lanes that start at a multiple of `Width`.
 template <int Width>
 struct WarpTeam {
@@ -31,18 +26,23 @@ struct WarpTeam {
   static constexpr int warps = 1;
   static constexpr int max_lanes = Width;
 
-  PJ_INLINE static int rank() { return platform::lane_index() & (Width - 1); }
+  PJ_INLINE static int rank() { return platform::thread_index() & (Width - 1); }
   PJ_INLINE static int warp_index() { return 0; }
   PJ_INLINE static int lanes() { return Width; }
   PJ_INLINE static void sync() { platform::sync_warp(members()); }
 
   /// The lane of the hardware warp that has rank 0.
   PJ_INLINE static int first_lane() {
-    return Width == platform::warp_size ? 0 : platform::lane_index() & ~(Width - 1);
+    return platform::thread_index() & (platform::warp_size - Width);
   }
 
   PJ_INLINE static platform::LaneMask members() {
-    return ~platform::LaneMask{0} >> (platform::warp_size - Width) << first_lane();
+    constexpr platform::LaneMask lanes = ~platform::LaneMask{0} >> (platform::warp_size - Width);
+    if constexpr (Width == platform::warp_size) {
+      return lanes;
+    } else {
+      return lanes << first_lane();
+    }
   }
 
   /// Bit `r` is the vote of rank `r`.
@@ -70,7 +70,7 @@ struct WarpTeam {
 
   /// Lanes within a row are cheaper to reach, at a distance that is a power of two.
   static constexpr int row = lesser(Width, platform::row_lanes);
-  PJ_INLINE static int rank_in_row() { return platform::lane_index() & (row - 1); }
+  PJ_INLINE static int rank_in_row() { return platform::thread_index() & (row - 1); }
   template <class T>
   PJ_INLINE static T shuffle_up_in_row(const T& value, int distance) {
     return exchange<platform::shuffle_up_in_row>(value, distance);
@@ -83,14 +83,20 @@ struct WarpTeam {
  private:
   template <auto Shuffle, class T>
   PJ_INLINE static T exchange(const T& value, int operand) {
-    detail::require_plain<T>();
-    auto words = Words<T>::of(value);
-    constexpr int copies = Words<T>::count <= 64 ? Words<T>::count : 4;
+    static_assert(__is_trivially_copyable(T), "items must be trivially copyable");
+    constexpr int count = Words<T>::count;
+    u32 word[count] = {};
+    PJ_MEMCPY(word, &value, sizeof(T));
+    if constexpr (count == 1) {
+      word[0] = Shuffle(members(), word[0], operand);
+    } else {
+      constexpr int copies = count <= 64 ? count : 4;
 #pragma unroll copies
-    for (int w = 0; w < Words<T>::count; ++w) {
-      words.word[w] = Shuffle(members(), words.word[w], operand);
+      for (int w = 0; w < count; ++w) word[w] = Shuffle(members(), word[w], operand);
     }
-    return words.value();
+    T moved;
+    PJ_MEMCPY(&moved, word, sizeof(T));
+    return moved;
   }
 };
 
@@ -108,7 +114,7 @@ struct BlockTeam {
 
   PJ_INLINE static int rank() { return platform::thread_index(); }
   PJ_INLINE static int warp_index() {
-    return warps == 1 ? 0 : rank() >> (Warp::size == 64 ? 6 : 5);
+    return warps == 1 ? 0 : platform::thread_index() >> (Warp::size == 64 ? 6 : 5);
   }
   PJ_INLINE static void sync() { platform::barrier(); }
 
@@ -143,10 +149,10 @@ PJ_INLINE int own_items(Count count) {
   }
 }
 
-/// The `count` of the threads that hold a valid item.
+/// How many threads hold a valid item: `whole`, or an `int` from 0 to the team's size.
 template <class Team, int Items, class Count>
 PJ_INLINE auto owners(Count count) {
-  if constexpr (is_same<Count, Whole> || Items == 1) {
+  if constexpr (is_same<Count, Whole>) {
     return count;
   } else {
     return static_cast<int>(divide_up<u32>(detail::valid_items<Team::size * Items>(count), Items));

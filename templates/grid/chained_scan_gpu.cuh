@@ -16,41 +16,44 @@ struct ChainStorage {
 /// All threads construct it and call `exchange_prefix`, and pass a barrier each time.
 template <class Job, class T, class Op>
 struct ChainedScan {
-  // For `LookBack`.
-  using Value = T;
-  static constexpr int threads = Job::threads;
+  static constexpr int capacity = Job::threads * Job::items;
   static constexpr int back_off_ns = Job::back_off_ns;
-  static constexpr bool reproducible = Job::reproducible;
 
   PJ_INLINE ChainedScan(ChainStorage<T>& storage, const Job& job, Op join)
       : launch(job.launch), op(join), storage_(storage) {
     // Hardware may start blocks in any order. With tickets, a tile only waits for running blocks.
-    if (platform::thread_index() == 0) storage.ticket = alone() ? 0 : states().take_ticket();
+    if (platform::thread_index() == 0)
+      storage.ticket = launch.scratch == nullptr ? 0 : TileStates<T>(launch.scratch).take_ticket();
     platform::barrier();
     ticket = storage.ticket;
-    constexpr int capacity = Job::threads * Job::items;
     first = ticket * capacity;
     count = first < job.size() ? static_cast<int>(lesser<i64>(job.size() - first, capacity)) : 0;
     last = count > 0 ? first + count == job.size() : ticket == 0;
   }
 
   /// Returns the fold of the earlier tiles' totals. The first tile gets `T{}`, or else the
-  /// request's `init` if that is passed. For `ordered`, see `LookBack::resolve`.
+  /// request's `init` if that is passed. For `ordered`, see `look_back_as_found`; a
+  /// reproducible scan has neither that nor a `start`.
   template <class Init = Nothing>
-  PJ_INLINE const T& exchange_prefix(const T& total, bool ordered = false,
+  PJ_INLINE const T& exchange_prefix(const T& total, [[maybe_unused]] bool ordered = false,
                                      const Init& init = {}) const {
     const int t = platform::thread_index();
-    if (t < platform::warp_size) {
+    constexpr int lanes = lesser(Job::threads, platform::warp_size);
+    if (t < lanes) {
       T prefix{};
-      if (ticket > start) {
-        prefix = LookBack<ChainedScan>(*this).resolve(ticket, total, ordered);
-      } else if (t == 0) {
-        constexpr bool takes_init = !is_same<Init, Nothing>;
-        if constexpr (takes_init) prefix = init.get();
-        if (!alone()) {
-          if (ordered) platform::fence<platform::Scope::device>();
-          const bool seeded = takes_init && launch.init_use == abi::InitUse::always;
-          states().post(start, TileStatus::prefix, seeded ? op(prefix, total) : total);
+      T aggregate = total;
+      if constexpr (!is_same<Init, Nothing>) {
+        if (ticket == start) {
+          prefix = init.get();
+          if (launch.init_use == abi::InitUse::always) aggregate = op(prefix, total);
+        }
+      }
+      // A lone tile has no scratch.
+      if (launch.scratch != nullptr) {
+        if constexpr (Job::reproducible) {
+          gpu::look_back_by_tree<lanes>(*this, aggregate, prefix);
+        } else {
+          gpu::look_back_as_found<lanes>(*this, aggregate, prefix, ordered);
         }
       }
       if (t == 0) storage_.prefix[0] = prefix;
@@ -74,9 +77,6 @@ struct ChainedScan {
   bool last;
 
  private:
-  PJ_INLINE bool alone() const { return launch.scratch == nullptr; }
-  PJ_INLINE TileStates<T> states() const { return TileStates<T>(launch.scratch); }
-
   ChainStorage<T>& storage_;
 };
 

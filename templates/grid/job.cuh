@@ -174,9 +174,13 @@ struct Job : Policy {
     }
   }
 
-  /// Stores a reduction's result, which `init` leads if the caller gave one.
+  /// Stores a reduction's result, which `init` leads if the caller gave one. With no items, the
+  /// result is `init`.
   PJ_INLINE void store_total(const auto& init, Value total) const {
-    if (launch.init_use == abi::InitUse::always) total = op(init.get(), total);
+    if (size() == 0 || launch.init_use == abi::InitUse::always) {
+      const Value lead = init.get();
+      total = size() == 0 ? lead : op(lead, total);
+    }
     code.pj_store(0, total);
   }
 

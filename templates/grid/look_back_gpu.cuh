@@ -1,106 +1,104 @@
 // Decoupled look-back: a tile finds the fold of all earlier tiles from what they have posted,
 // without waiting for each to find its own. See Merrill and Garland, "Single-pass Parallel Prefix
-// Scan with Decoupled Look-back", 2016. Read `tile_states.cuh` first, and then `resolve`.
+// Scan with Decoupled Look-back", 2016. Read `tile_states.cuh` first.
+//
+// The whole first warp of a block calls one of the two forms. `chain` is the block's `ChainedScan`.
+// In lane 0, `aggregate` is the tile's total, and `prefix` gets the result unless the tile is the
+// first. Tickets guarantee that every tile that is waited for is running.
 #pragma once
 
+#include <primjit/collective/reduce.cuh>
 #include <primjit/grid/tile_states.cuh>
-#include <primjit/warp/reduce.cuh>
 
 namespace primjit::gpu {
 
-/// Run by the whole first warp of a block. `Job` gives the operator, the block size and the tuning.
-template <class Job>
-class LookBack {
-  using Value = typename Job::Value;
-  using W = detail::WarpTeam<warp::max_width>;
-  static constexpr int lanes = lesser(Job::threads, W::size);
-  using Status = TileStatus;
-
- public:
-  PJ_INLINE explicit LookBack(const Job& job) : job_(job), states_(job.launch.scratch) {}
-
-  /// Posts what is known of `tile`, which is not the first, and returns its prefix in lane 0.
-  /// If `ordered`, the block's later accesses follow those that earlier tiles made before posting.
-  PJ_INLINE Value resolve(i64 tile, const Value& aggregate, bool ordered = false) const {
-    if (ordered) platform::fence<platform::Scope::device>();
-    if (W::rank() == 0) states_.post(tile, Status::aggregate, aggregate);
-    Value prefix;
-    if constexpr (Job::reproducible) {
-      prefix = fold_serially(tile);
-    } else {
-      prefix = fold_as_found(tile);
+/// Folds whatever lies between the tile and the nearest prefix, so the brackets depend on timing.
+/// If `ordered`, the block's later accesses follow those that earlier tiles made before posting.
+template <int Lanes, class Chain, class T>
+PJ_INLINE void look_back_as_found(const Chain& chain, T aggregate, T& prefix, bool ordered) {
+  using Warp = detail::WarpTeam<platform::warp_size>;
+  const TileStates<T> states{chain.launch.scratch};
+  const int lane = platform::thread_index();
+  const i64 tile = chain.ticket;
+  if (ordered) platform::fence<platform::Scope::device>();
+  if (tile > chain.start) {
+    if (lane == 0) states.post(tile, TileStatus::aggregate, aggregate);
+    const auto backwards = [&](const T& a, const T& b) { return chain.op(b, a); };
+    // Lane `l` reads the slot of tile `nearest - l`, and matters up to the first with a prefix.
+    for (i64 nearest = tile - 1;; nearest -= Lanes) {
+      T value{};
+      auto status = TileStatus::empty;
+      if (nearest - lane >= chain.start) {
+        while ((status = states.peek(nearest - lane, value)) == TileStatus::empty) {
+          PJ_REACHED("look-back: wait");
+          platform::back_off<Chain::back_off_ns>();
+        }
+      }
+      const auto prefixes = Warp::ballot(status == TileStatus::prefix);
+      const int count = prefixes != 0 ? platform::first_lane(prefixes) + 1 : Lanes;
+      if (count > 1) PJ_REACHED("look-back: partial");
+      value = detail::reduce_lanes<Warp, Lanes, false>(value, backwards, count);
+      if (lane == 0) prefix = nearest == tile - 1 ? value : chain.op(value, prefix);
+      if (prefixes != 0) break;
+      PJ_REACHED("look-back: multi-window");
     }
     if (ordered) {
       // Each lane acquires what it has read, and the first releases all of that with the prefix.
       platform::fence<platform::Scope::device>();
-      W::sync();
+      Warp::sync();
       platform::fence<platform::Scope::device>();
     }
-    if (W::rank() == 0) states_.post(tile, Status::prefix, job_.op(prefix, aggregate));
-    return prefix;
+    if (lane == 0) aggregate = chain.op(prefix, aggregate);
   }
+  if (lane == 0) states.post(tile, TileStatus::prefix, aggregate);
+}
 
- private:
-  /// Lane `l` holds what tile `nearest - l` posted.
-  struct Window {
-    Value value;
-    /// The lanes that matter: all of them, or those up to the nearest prefix.
-    int count;
-    /// Whether the last of those holds a prefix, so that nothing further back is needed.
-    bool anchored;
-  };
+/// Folds along a tree that depends only on the tile's number, and so gives the same bits in every
+/// run. `Lanes` tiles form a group, and every group number `Lanes - 1` modulo `Lanes` is an anchor.
+/// A tile reads two windows: the earlier tiles of its group, and then the latest anchor with the
+/// groups after it. Each tile posts once:
+///
+/// - the last of an anchor posts the fold of everything up to its end;
+/// - the last of any other group posts the group's total, before it reads the second window;
+/// - the others post their own total, before they read anything.
+///
+/// The groups have the first slots, and the other tiles the rest, so each window is contiguous.
+template <int Lanes, class Chain, class T>
+PJ_INLINE void look_back_by_tree(const Chain& chain, T aggregate, T& prefix) {
+  using Warp = detail::WarpTeam<platform::warp_size>;
+  const TileStates<T> states{chain.launch.scratch};
+  const int lane = platform::thread_index();
+  const u64 tile = chain.ticket;
+  const u64 group = tile / Lanes;
+  const u64 full_groups = (chain.launch.count + u64{Chain::capacity - 1}) / Chain::capacity / Lanes;
 
-  /// Waits until every tile that matters has posted. Tickets guarantee that they are running. The
-  /// first tile only ever posts a prefix, so the lanes beyond it never matter.
-  PJ_INLINE Window read_window(i64 nearest) const {
-    Window window{};
-    for (;;) {
-      const i64 tile = nearest - W::rank();
-      const Status status = tile >= 0 ? states_.peek(tile, window.value) : Status::empty;
-      const auto prefixes = W::ballot(status == Status::prefix);
-      window.anchored = prefixes != 0;
-      window.count = window.anchored ? platform::first_lane(prefixes) + 1 : lanes;
-      if (W::ballot(status == Status::empty && W::rank() < window.count) == 0) break;
-      PJ_REACHED("look-back: wait");
-      platform::back_off<Job::back_off_ns>();
+  // A node is first the tile and then its group. Its window is the `count` slots before its own.
+  i64 slot = static_cast<i64>(full_groups + tile - group);
+  int place = static_cast<int>(tile % Lanes);
+  int count = place;
+  bool must_post = lane == 0;
+#pragma unroll 1
+  for (bool of_tiles = true;; of_tiles = false) {
+    if (must_post && place < Lanes - 1) {
+      states.post(slot, TileStatus::aggregate, aggregate);
+      must_post = false;
     }
-    if (window.count > 1) PJ_REACHED("look-back: partial");
-    if (!window.anchored) PJ_REACHED("look-back: multi-window");
-    return window;
-  }
-
-  /// The faster way. The bracketing depends on which tiles happen to have finished.
-  PJ_INLINE Value fold_as_found(i64 tile) const {
-    const auto backwards = [&](const Value& a, const Value& b) { return job_.op(b, a); };
-    Value prefix{};
-    for (i64 nearest = tile - 1;; nearest -= lanes) {
-      const Window window = read_window(nearest);
-      const Value part = warp::reduce_to_first<W::size>(window.value, backwards, window.count);
-      if (W::rank() == 0) prefix = nearest == tile - 1 ? part : job_.op(part, prefix);
-      if (window.anchored) return prefix;
+    if (count > 0) {
+      T value{};
+      if (lane < count) value = states.template await<Chain::back_off_ns>(slot - count + lane);
+      value = detail::reduce_lanes<Warp, Lanes, false>(value, chain.op, count);
+      if (lane == 0) prefix = of_tiles || tile % Lanes == 0 ? value : chain.op(value, prefix);
+      if (must_post) aggregate = chain.op(value, aggregate);
     }
+    if (!of_tiles) break;
+    slot = static_cast<i64>(group);
+    place = static_cast<int>(group % Lanes);
+    count = group < Lanes ? place : place + 1;
   }
-
-  /// Walks back to a prefix, then adds one aggregate after the other to it. By induction every
-  /// prefix is the serial fold of the aggregates, bit for bit, whichever one was found.
-  PJ_INLINE Value fold_serially(i64 tile) const {
-    Value prefix{};
-    bool anchored = false;
-    for (i64 nearest = tile - 1; nearest < tile; nearest += anchored ? lanes : -lanes) {
-      const Window window = read_window(nearest);
-      int lane = window.count - 1;
-      if (window.anchored) prefix = W::shuffle(window.value, lane--);
-      anchored = anchored || window.anchored;
-      if (!anchored) continue;
-      constexpr int copies = detail::unroll_for<Value>(4);
-#pragma unroll copies
-      for (; lane >= 0; --lane) prefix = job_.op(prefix, W::shuffle(window.value, lane));
-    }
-    return prefix;
+  if (must_post) {
+    if (group >= Lanes) PJ_REACHED("look-back: anchor after anchor");
+    states.post(slot, TileStatus::aggregate, aggregate);
   }
-
-  const Job& job_;
-  TileStates<Value> states_;
-};
+}
 
 }  // namespace primjit::gpu

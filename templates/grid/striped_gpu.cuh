@@ -15,15 +15,21 @@ struct Striped {
 
   typename Job::Value item[Job::items];
 
-  /// Loads a full tile. It issues every read before the first use, so that they are all in flight
-  /// together.
-  PJ_INLINE void load(const Job& job, i64 first) {
-    typename Job::template Rows<Job::items> rows;
+  /// Reads the inputs of a full tile. It issues every read before the first use, so that they are
+  /// all in flight together.
+  template <class Rows>
+  PJ_INLINE static void read(const Job& job, Rows& rows, i64 first) {
     if (job.launch.aligned) {
       job.template read<Arrangement, true>(rows, first);
     } else {
       job.template read<Arrangement, false>(rows, first);
     }
+  }
+
+  /// Loads a full tile.
+  PJ_INLINE void load(const Job& job, i64 first) {
+    typename Job::template Rows<Job::items> rows;
+    read(job, rows, first);
     const i64 mine = first + Arrangement::start();
 #pragma unroll
     for (int k = 0; k < Job::items; ++k) item[k] = job.load(rows, k, mine + Arrangement::offset(k));
@@ -44,7 +50,7 @@ struct Striped {
   template <bool Wide>
   PJ_INLINE void store(const Job& job, i64 first) const {
     if constexpr (Wide) {
-      Arrangement::write(job.code.pj_output() + first, item);
+      Arrangement::template write<true>(job.code.pj_output() + first, item);
     } else {
       const i64 mine = first + Arrangement::start();
 #pragma unroll

@@ -10,13 +10,16 @@
 
 namespace primjit::gpu {
 
-template <class Job>
+/// A `Padded` tile is filled up with zeros, so that every thread has a whole run and no step but
+/// the load and the store has bounds. The zeros reach the operator and the tile's total.
+template <class Job, bool Padded = false>
 class Tile {
   using Value = typename Job::Value;
   static constexpr int items = Job::items;
   // A thread walks its run in chunks. The tuning tables make a run an odd number of 16-byte words,
   // which spreads the threads over all banks without padding.
   static constexpr int step = detail::chunk_items<Value, items>;
+  static_assert(!Padded || !Job::reverse);
   using Step = detail::Chunk<Value, step>;
 
  public:
@@ -34,21 +37,34 @@ class Tile {
       if (t < count) only_ = job.load(first + mirror(t));
     } else {
       if (count == capacity) {
-        Striped<Job> striped;
-        striped.load(job, first);
+        typename Job::template Rows<items> rows;
+        Striped<Job>::read(job, rows, first);
 #pragma unroll
-        for (int k = 0; k < items; k += width)
-          mirror(Chunk::of(striped.item + k)).write(chunk_slot(k));
+        for (int r = 0; r < Arrangement::rounds; ++r) {
+          const int p = t * width + r * Arrangement::stride;
+          Chunk chunk;
+#pragma unroll
+          for (int k = 0; k < width; ++k)
+            chunk.item[mirror_in_chunk(k)] = job.load(rows, r * width + k, first + p + k);
+          chunk.write(chunk_slot(p));
+        }
       } else {
 #pragma unroll 1
-        for (int p = t; p < count; p += Job::threads) slot_[mirror(p)] = job.load(first + p);
+        for (int p = t; p < (Padded ? capacity : count); p += Job::threads)
+          slot_[mirror(p)] = !Padded || p < count ? job.load(first + p) : Value{};
       }
       platform::barrier();
     }
   }
 
   /// How many threads own at least one item.
-  PJ_INLINE int owners() const { return static_cast<int>(divide_up<u32>(count_, items)); }
+  PJ_INLINE auto owners() const {
+    if constexpr (Padded) {
+      return whole;
+    } else {
+      return static_cast<int>(divide_up<u32>(count_, items));
+    }
+  }
 
   /// The fold of the calling thread's run, if it has one.
   PJ_INLINE Value fold() const {
@@ -83,14 +99,18 @@ class Tile {
       platform::barrier();
       if constexpr (Job::plain_store) {
         if (count_ == capacity && job_.launch.aligned) {
-          Striped<Job> striped;
+          auto* const out = job_.code.pj_output() + first_;
 #pragma unroll
-          for (int k = 0; k < items; k += width) {
+          for (int r = 0; r < Arrangement::rounds; ++r) {
+            const int p = t * width + r * Arrangement::stride;
             Chunk chunk;
-            chunk.template read<true>(chunk_slot(k));
-            mirror(chunk).copy_to(striped.item + k);
+            chunk.template read<true>(chunk_slot(p));
+            detail::Chunk<Plain<decltype(*out)>, width> results;
+#pragma unroll
+            for (int k = 0; k < width; ++k)
+              results.item[k] = static_cast<Plain<decltype(*out)>>(chunk.item[mirror_in_chunk(k)]);
+            results.template write<true>(out + p);
           }
-          striped.template store<true>(job_, first_);
           return;
         }
       }
@@ -106,43 +126,38 @@ class Tile {
   PJ_INLINE void walk(Visit visit) const {
     const int begin = platform::thread_index() * items;
     Value* const run = slot_ + begin;
-    if (begin + items <= count_) {
-      constexpr int copies = Unrolled ? items / step : 1;
-#pragma unroll copies
-      for (int s = 0; s < items; s += step) {
-        Step chunk;
-        chunk.template read<true>(run + s);
-#pragma unroll
-        for (int k = 0; k < step; ++k) visit(s + k == 0, chunk.item[k]);
-        if constexpr (Writes) chunk.write(run + s);
-      }
-    } else {
+    if constexpr (!Padded) {
+      if (begin + items > count_) {
 #pragma unroll 1
-      for (int k = 0; begin + k < count_; ++k) visit(k == 0, run[k]);
+        for (int k = 0; begin + k < count_; ++k) visit(k == 0, run[k]);
+        return;
+      }
+    }
+    constexpr int copies = Unrolled ? items / step : 1;
+#pragma unroll copies
+    for (int s = 0; s < items; s += step) {
+      Step chunk;
+      chunk.template read<true>(run + s);
+#pragma unroll
+      for (int k = 0; k < step; ++k) visit(s + k == 0, chunk.item[k]);
+      if constexpr (Writes) chunk.write(run + s);
     }
   }
 
  private:
   static constexpr int width = Job::chunk_items;
   using Chunk = detail::Chunk<Value, width>;
+  using Arrangement = typename Striped<Job>::Arrangement;
 
   /// Maps a position in memory to one in operator order, and back.
   PJ_INLINE int mirror(int position) const {
     return Job::reverse ? count_ - 1 - position : position;
   }
 
-  PJ_INLINE static Chunk mirror(const Chunk& chunk) {
-    Chunk mirrored = chunk;
-    if constexpr (Job::reverse) {
-#pragma unroll
-      for (int k = 0; k < width; ++k) mirrored.item[k] = chunk.item[width - 1 - k];
-    }
-    return mirrored;
-  }
+  PJ_INLINE static int mirror_in_chunk(int k) { return Job::reverse ? width - 1 - k : k; }
 
-  /// Where in a full tile the calling thread's chunk lies that starts with its striped item `k`.
-  PJ_INLINE Value* chunk_slot(int k) const {
-    const int position = Striped<Job>::Arrangement::start() + Striped<Job>::Arrangement::offset(k);
+  /// Where in a full tile the chunk lies that starts at this position in memory.
+  PJ_INLINE Value* chunk_slot(int position) const {
     return slot_ + (Job::reverse ? capacity - width - position : position);
   }
 

@@ -25,11 +25,14 @@ template <class T>
 struct SlotFormat {
   static constexpr int words = abi::slot_words(sizeof(T));
   static constexpr int status_shift = 32;
-  using Pieces = Words<T>;
+  using Pieces = u32[words];
 
-  PJ_INLINE static Pieces split(const T& value) { return Pieces::of(value); }
-  PJ_INLINE static T join(const Pieces& pieces) { return pieces.value(); }
-  PJ_INLINE static u32& piece(Pieces& pieces, int w) { return pieces.word[w]; }
+  PJ_INLINE static void split(const T& value, Pieces& pieces) {
+    PJ_MEMCPY(&pieces, &value, sizeof(T));
+  }
+  PJ_INLINE static void join(const Pieces& pieces, T& value) {
+    PJ_MEMCPY(&value, &pieces, sizeof(T));
+  }
 };
 
 template <class T>
@@ -48,39 +51,43 @@ class TileStates {
   }
 
   PJ_INLINE void post(i64 tile, TileStatus status, const T& value) const {
-    auto pieces = Format::split(value);
+    typename Format::Pieces pieces = {};
+    Format::split(value, pieces);
+    u64* const slot = scratch_ + 1 + tile * Format::words;
 #pragma unroll copies
-    for (int w = 0; w < Format::words; ++w) {
-      platform::store_relaxed(slot(tile) + w, static_cast<u64>(status) << Format::status_shift |
-                                                  Format::piece(pieces, w));
-    }
+    for (int w = 0; w < Format::words; ++w)
+      platform::store_relaxed(slot + w,
+                              static_cast<u64>(status) << Format::status_shift | pieces[w]);
   }
 
   /// `value` is meaningful unless the result is `empty`.
   PJ_INLINE TileStatus peek(i64 tile, T& value) const {
     typename Format::Pieces pieces;
+    const u64* const slot = scratch_ + 1 + tile * Format::words;
     u32 status = ~0U;
 #pragma unroll copies
     for (int w = 0; w < Format::words; ++w) {
-      const u64 word = platform::load_relaxed(slot(tile) + w);
-      Format::piece(pieces, w) = word & ((u64{1} << Format::status_shift) - 1);
+      const u64 word = platform::load_relaxed(slot + w);
+      pieces[w] = word & ((u64{1} << Format::status_shift) - 1);
       // The statuses have no bit in common, so a mixture comes out as `empty`.
       status &= static_cast<u32>(word >> Format::status_shift);
     }
-    value = Format::join(pieces);
+    Format::join(pieces, value);
     return static_cast<TileStatus>(status);
   }
 
   /// Waits for a tile that posts only once.
+  template <int BackOffNs = 64>
   PJ_INLINE T await(i64 tile) const {
     T value;
-    while (peek(tile, value) == TileStatus::empty) platform::back_off<64>();
+    while (peek(tile, value) == TileStatus::empty) {
+      PJ_REACHED("tile states: wait");
+      platform::back_off<BackOffNs>();
+    }
     return value;
   }
 
  private:
-  PJ_INLINE u64* slot(i64 tile) const { return scratch_ + 1 + tile * Format::words; }
-
   u64* scratch_;
 };
 

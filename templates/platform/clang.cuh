@@ -29,6 +29,11 @@ namespace primjit::platform {
 using Word8 = u32 __attribute__((ext_vector_type(2)));
 using Word16 = u32 __attribute__((ext_vector_type(4)));
 
+template <class Word>
+PJ_INLINE void store_global(Word* to, Word word) {
+  *to = word;
+}
+
 PJ_INLINE int count_bits(u32 word) { return __builtin_popcount(word); }
 PJ_INLINE int leading_zeros(u32 word) { return word == 0 ? 32 : __builtin_clz(word); }
 PJ_INLINE int count_lanes(u64 lanes) { return __builtin_popcountl(lanes); }

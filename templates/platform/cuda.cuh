@@ -44,9 +44,19 @@ PJ_INLINE Dim3 block_position() { return {blockIdx.x, blockIdx.y, blockIdx.z}; }
 PJ_INLINE Dim3 block_shape() { return {blockDim.x, blockDim.y, blockDim.z}; }
 PJ_INLINE Dim3 grid_shape() { return {gridDim.x, gridDim.y, gridDim.z}; }
 
+#ifndef PJ_USER_KERNEL
+// Our own kernels are launched in one dimension.
+PJ_INLINE int thread_index() { return threadIdx.x; }
+PJ_INLINE int block_size() { return blockDim.x; }
+PJ_INLINE u32 block_index() { return blockIdx.x; }
+PJ_INLINE u32 grid_size() { return gridDim.x; }
+#endif
+
 }  // namespace primjit::platform
 
+#ifdef PJ_USER_KERNEL
 #include <primjit/platform/flat.cuh>
+#endif
 
 namespace primjit::platform {
 
@@ -126,6 +136,24 @@ PJ_INLINE u64 load_relaxed(const u64* from) {
 }
 PJ_INLINE void store_relaxed(u64* to, u64 word) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(to), "l"(word) : "memory");
+}
+
+// NVRTC takes a plain store of a vector apart, and does not always put it together again.
+template <class Word>
+PJ_INLINE void store_global(Word* to, Word word) {
+  if constexpr (sizeof(Word) == 16) {
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};"
+                 :
+                 : "l"(to), "r"(word.x), "r"(word.y), "r"(word.z), "r"(word.w)
+                 : "memory");
+  } else if constexpr (sizeof(Word) == 8) {
+    asm volatile("st.global.v2.u32 [%0], {%1, %2};"
+                 :
+                 : "l"(to), "r"(word.x), "r"(word.y)
+                 : "memory");
+  } else {
+    *to = word;
+  }
 }
 
 // PTX gives a volatile access the meaning of a relaxed one at system scope, and unlike with inline

@@ -1,16 +1,11 @@
-// Threads and blocks counted in one dimension, with x running fastest, for the two GPU platforms.
+// Threads and blocks of a user's kernel, counted in one dimension with x running fastest, for the
+// two GPU platforms.
 #pragma once
 
 namespace primjit::platform {
 
-#ifdef PJ_USER_KERNEL
 PJ_INLINE u32 flatten(Dim3 at, Dim3 shape) { return at.x + shape.x * (at.y + shape.y * at.z); }
 PJ_INLINE u32 volume(Dim3 shape) { return shape.x * shape.y * shape.z; }
-#else
-// Our own kernels are launched in one dimension.
-PJ_INLINE u32 flatten(Dim3 at, Dim3) { return at.x; }
-PJ_INLINE u32 volume(Dim3 shape) { return shape.x; }
-#endif
 
 PJ_INLINE int thread_index() { return flatten(thread_position(), block_shape()); }
 PJ_INLINE int block_size() { return volume(block_shape()); }

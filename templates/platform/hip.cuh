@@ -54,9 +54,19 @@ PJ_INLINE Dim3 grid_shape() {
           __builtin_amdgcn_grid_size_z() / block_shape().z};
 }
 
+#ifndef PJ_USER_KERNEL
+// Our own kernels are launched in one dimension.
+PJ_INLINE int thread_index() { return pj_thread_position(0); }
+PJ_INLINE int block_size() { return __builtin_amdgcn_workgroup_size_x(); }
+PJ_INLINE u32 block_index() { return __builtin_amdgcn_workgroup_id_x(); }
+PJ_INLINE u32 grid_size() { return __builtin_amdgcn_grid_size_x() / block_size(); }
+#endif
+
 }  // namespace primjit::platform
 
+#ifdef PJ_USER_KERNEL
 #include <primjit/platform/flat.cuh>
+#endif
 
 #if defined(PJ_USER_KERNEL) && !defined(PJ_VENDOR_HEADERS)
 extern "C" __attribute__((device, const)) int __ockl_grid_is_valid();

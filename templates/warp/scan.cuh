@@ -36,7 +36,7 @@ template <int Width = 32, class Data, class Op, class Count = Whole>
 PJ_INLINE Scanned<detail::ItemOf<Data>> scan(const Data& value, Op op, Count count = {}) {
   detail::PerWarp<detail::WarpTeam<Width>, detail::ItemOf<Data>> none;
   return detail::scan_threads(none, *detail::items_of<const detail::ItemOf<Data>, 1>(value), op,
-                              count);
+                              detail::owners<detail::WarpTeam<Width>, 1>(count));
 }
 
 }  // namespace primjit::warp

@@ -86,6 +86,28 @@ TEST_CASE("on AMD, only the steps between rows of lanes go through the LDS") {
   }
 }
 
+TEST_CASE("transform and scan store whole tiles in 16-byte words") {
+  if (!can_compile("sm_90")) return;
+  for (const Binary& binary :
+       {Runtime().compile(Transform{.type = f32, .load = "2 * in"}, Target("sm_90")),
+        Runtime().compile(Scan{.type = f32}, Target("sm_90")),
+        Runtime().compile(Scan{.type = f64, .reverse = true}, Target("sm_90"))}) {
+    // The one narrow store is the last tile's.
+    const std::string sass = disassembly(binary);
+    CHECK(occurrences(sass, "STG.E.128") >= 4);
+    CHECK(occurrences(sass, "STG.E ") + occurrences(sass, "STG.E.64 ") == 1);
+  }
+}
+
+TEST_CASE("three blocks of a histogram fit a multiprocessor, without spills") {
+  if (!can_compile("sm_90")) return;
+  for (const Type type : {u8, f32, i64}) {
+    const Binary binary = Runtime().compile(Histogram{.type = type}, Target("sm_90"));
+    CHECK(3 * binary.block_size() * binary.kernels()[0].registers <= 65536);
+    CHECK(binary.kernels()[0].spill_bytes == 0);
+  }
+}
+
 TEST_CASE("three blocks of a radix pass fit a multiprocessor") {
   if (!can_compile("sm_90")) return;
   const Binary binary = Runtime().compile(Sort{.type = u32}, Target("sm_90"));

@@ -69,12 +69,12 @@ void check_noticed(const char* device, const std::vector<Mutation>& mutations) {
 TEST_CASE("planted bugs fail the suite" * doctest::test_suite("mutations")) {
   const std::string barrier = "platform::barrier();";
   const std::vector<Mutation> mutations{
-      {"grid/tile_gpu.cuh", "slot_[mirror(p)] = job.load", barrier, "", "block 256: affine"},
+      {"grid/tile_gpu.cuh", "slot_[mirror(p)] =", barrier, "", "block 256: affine"},
       {"grid/tile_gpu.cuh", "void store()", barrier, "", "block 256: affine"},
-      {"collective/reduce.cuh", "T reduce_tile(", "Team::sync();", "", "block 256: u32"},
-      {"collective/scan.cuh", "scan_threads(", "Team::sync();", "", "block 256: u32"},
+      {"collective/reduce.cuh", "T reduce_threads(", barrier, "", "block 256: u32"},
+      {"collective/scan.cuh", "scan_threads(", barrier, "", "block 256: u32"},
       {"grid/chained_scan_gpu.cuh", "take_ticket", barrier, "", "block 256: u32"},
-      {"grid/chained_scan_gpu.cuh", "states().post", barrier, "", "block 256: u32"},
+      {"grid/chained_scan_gpu.cuh", "look_back_as_found<", barrier, "", "block 256: u32"},
       {"primitives/reduce/reduce_gpu.cuh", "index + 1 == end", barrier, "{}",
        "block 96 x 1: affine"},
       {"primitives/reduce/reduce_gpu.cuh", "finished_last = ", barrier, "", "block 256: u32"},
@@ -85,12 +85,18 @@ TEST_CASE("planted bugs fail the suite" * doctest::test_suite("mutations")) {
       {"collective/scan.cuh", "Span > Warp::row", "op(left, value)", "op(value, left)",
        "block 256: affine", "sim64"},
       {"collective/scan.cuh", "", "op(left, value)", "op(value, left)", "block 256: affine"},
-      {"grid/look_back_gpu.cuh", "", "op(part, prefix)", "op(prefix, part)", "look-back: as found"},
+      {"grid/look_back_gpu.cuh", "", "op(value, prefix)", "op(prefix, value)",
+       "look-back: as found"},
       {"grid/look_back_gpu.cuh", "", "op(b, a)", "op(a, b)", "look-back: as found"},
-      {"grid/look_back_gpu.cuh", "", "Job::reproducible", "false", "same bits"},
-      {"grid/chained_scan_gpu.cuh", "", "states().take_ticket()", "platform::block_index()",
-       "look-back: serial"},
-      {"grid/tile_states.cuh", "", "status &= ", "status = ", "look-back: serial"},
+      {"grid/look_back_gpu.cuh", "void look_back_by_tree", "op(value, prefix)", "op(prefix, value)",
+       "look-back: by tree"},
+      {"grid/look_back_gpu.cuh", "", "place : place + 1", "place : place", "look-back: by tree"},
+      {"grid/chained_scan_gpu.cuh", "", "Job::reproducible", "false", "same bits"},
+      {"grid/chained_scan_gpu.cuh", "", "TileStates<T>(launch.scratch).take_ticket()",
+       "platform::block_index()", "look-back: by tree"},
+      {"grid/tile_states.cuh", "", "status &= ", "status = ", "look-back: as found"},
+      {"primitives/map/realign_gpu.cuh", "", "last_lane ? part", "false ? part",
+       "its own alignment"},
       {"collective/scan.cuh", "T scan_lanes(", " && valid", "", "no padding"},
       {"collective/exchange.cuh", "void store(", "Team::sync();", "", "of 96 x 4, whole: tiles"},
       {"collective/merge_sort.cuh", "", "2 * threads <= Team", "threads <= Team", "i64 sorts"},
@@ -134,7 +140,7 @@ TEST_CASE("planted bugs in hip.cuh fail the suite" * doctest::test_suite("hip mu
 
 TEST_CASE("with weak memory, a missing fence fails the suite" * doctest::test_suite("fences")) {
   const std::string fence = "platform::fence<platform::Scope::device>();";
-  const std::string both = fence + "\n      W::sync();\n      " + fence;
+  const std::string both = fence + "\n      Warp::sync();\n      " + fence;
   check_noticed(
       "cuda",
       {{"platform/grid.cuh", "", "fence<Scope::device>();", "", "protocol: grid sync"},
@@ -146,7 +152,6 @@ TEST_CASE("with weak memory, a missing fence fails the suite" * doctest::test_su
         "protocol: segmented sort"},
        {"primitives/segmented_sort/top_k_gpu.cuh", "", fence, "", "protocol: top-k"},
        {"primitives/segmented_sort/top_k_gpu.cuh", "if (completes)", fence, "", "protocol: top-k"},
-       {"grid/chained_scan_gpu.cuh", "", fence, "{}", "protocol: select in place"},
        {"grid/look_back_gpu.cuh", "", fence, "{}", "protocol: select in place"},
        {"grid/look_back_gpu.cuh", "", both, "", "protocol: select in place"},
        {"platform/portable_barrier.cuh", "u64 arrive(", "fence<Among>();", "",

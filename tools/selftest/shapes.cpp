@@ -254,22 +254,40 @@ void add_structs(Cases& cases) {
 
 /// Small tiles, so that many are in flight. The simulator also tells which paths were taken.
 void add_look_back(Cases& cases) {
-  for (const Determinism determinism : {Determinism::run_to_run, Determinism::none}) {
-    const auto body = [=](Context& context) {
-      constexpr std::array paths{"look-back: wait", "look-back: partial",
-                                 "look-back: multi-window"};
-      const auto before = generate<uint64_t>(
-          paths.size(), [&](std::size_t k) { return detail::times_reached(paths[k]); });
-      check_scan(context, affine(),
-                 {.block_size = 64, .items_per_thread = 2, .determinism = determinism}, 100003);
-      for (std::size_t k = 0;
-           k < paths.size() && context.device.target().family() == Target::Family::sim; ++k) {
-        expect(detail::times_reached(paths[k]) > before[k], fmt::format("reaches '{}'", paths[k]));
-      }
-    };
-    cases.push_back(
-        {determinism == Determinism::none ? "look-back: as found" : "look-back: serial", body});
-  }
+  const auto reaching = [](Context& context, const std::vector<const char*>& paths,
+                           const auto& body) {
+    const auto before = generate<uint64_t>(
+        paths.size(), [&](std::size_t k) { return detail::times_reached(paths[k]); });
+    body();
+    for (std::size_t k = 0;
+         k < paths.size() && context.device.target().family() == Target::Family::sim; ++k) {
+      expect(detail::times_reached(paths[k]) > before[k], fmt::format("reaches '{}'", paths[k]));
+    }
+  };
+  cases.push_back(
+      {"look-back: as found", [=](Context& context) {
+         reaching(context, {"look-back: wait", "look-back: partial", "look-back: multi-window"},
+                  [&] {
+                    check_scan(
+                        context, affine(),
+                        {.block_size = 64, .items_per_thread = 2, .determinism = Determinism::none},
+                        100003);
+                  });
+       }});
+  // A block of 5 has an anchor at every 25th tile.
+  cases.push_back(
+      {"look-back: by tree", [=](Context& context) {
+         reaching(context, {"tile states: wait", "look-back: anchor after anchor"}, [&] {
+           check_scan(context, affine(), {.block_size = 64, .items_per_thread = 2}, 100003);
+           check_scan(context, affine(), {.block_size = 5, .items_per_thread = 2}, 2003);
+         });
+       }});
+  cases.push_back({"look-back: anchors of whole warps", [](Context& context) {
+                     const int lanes = std::max(context.device.target().warp_size(), 32);
+                     const auto tile = static_cast<std::size_t>(lanes);
+                     check_scan(context, affine(), {.block_size = lanes, .items_per_thread = 1},
+                                (2 * tile * tile + tile + 3) * tile);
+                   }});
 }
 
 }  // namespace

@@ -26,8 +26,7 @@ PJ_INLINE Share<Candidate> best_of_share(const Job& job, u32 blocks) {
     Striped<Job> striped;
     striped.load(job, first);
     const auto* const item = striped.item;
-    const auto extreme =
-        detail::fold_run<Job::items>(item, Choose<Greatest, Max, Min>{}, Job::items);
+    const auto extreme = detail::fold_run<Job::items>(item, Choose<Greatest, Max, Min>{});
     const u64 rank = primjit::rank_of<Greatest>(extreme);
     if (!improves(rank)) continue;
     int offset = 0;
@@ -47,13 +46,9 @@ PJ_INLINE Share<Candidate> best_of_share(const Job& job, u32 blocks) {
 
 template <bool Greatest, class Job>
 PJ_INLINE void find_extremum(const Job& job) {
-  PJ_SHARED block::ReduceScratch<Candidate, Job::threads> totals;
+  PJ_SHARED WarpTotals<Job, Candidate> totals;
   const u32 blocks = gpu::busy_blocks(job);
-  if (platform::block_index() >= blocks) {
-    if (platform::block_index() == 0 && platform::thread_index() == 0)
-      primjit::store_extremum<Greatest>(job, -1);
-    return;
-  }
+  if (platform::block_index() >= blocks) return;
   gpu::fold_shares<Job::threads>(
       gpu::best_of_share<Greatest>(job, blocks), blocks, totals,
       BlockCandidates<Greatest, Job>(job), Better{},

@@ -78,7 +78,7 @@ class PairwiseSum {
  private:
   template <int N>
   PJ_INLINE static T of_run(const T* items) {
-    return detail::fold_run<N>(items, Sum{}, N);
+    return detail::fold_run<N>(items, Sum{});
   }
   PJ_INLINE static T of_lanes(T value) {
     return detail::reduce_lanes<Warp, lanes, false>(value, Sum{}, whole);

@@ -3,7 +3,6 @@
 
 #include <primjit/grid/range_cpu.cuh>
 #include <primjit/grid/tile_states.cuh>
-#include <primjit/primitives/reduce/pairwise_sum_cpu.cuh>
 
 namespace primjit::cpu {
 

@@ -3,11 +3,10 @@
 // the grid, so the result is the same in every run.
 #pragma once
 
-#include <primjit/block/reduce.cuh>
+#include <primjit/collective/reduce.cuh>
 #include <primjit/grid/tile_gpu.cuh>
 #include <primjit/grid/tile_states.cuh>
 #include <primjit/primitives/reduce/layout.cuh>
-#include <primjit/primitives/reduce/pairwise_sum_gpu.cuh>
 
 namespace primjit::gpu {
 
@@ -17,6 +16,9 @@ struct Share {
   Value value;
   int owners;
 };
+
+template <class Job, class Value>
+using WarpTotals = detail::PerWarp<detail::BlockTeam<Job::threads>, Value>;
 
 /// For commutative operators: each thread folds the items that coalesced loads give it.
 template <class Job, class Op>
@@ -31,13 +33,14 @@ PJ_INLINE Share<typename Job::Value> fold_striped(const Job& job, u32 blocks, Op
   for (; first + capacity <= job.size(); first += blocks * capacity) {
     Striped<Job> striped;
     striped.load(job, first);
-    const auto part = detail::fold_run<Job::items>(striped.item, op, Job::items);
+    const auto part = detail::fold_run<Job::items>(striped.item, op);
     total = started ? job.op(total, part) : part;
     started = true;
   }
 #pragma unroll 1
   for (i64 i = first + platform::thread_index(); i < job.size(); i += Job::threads) {
-    total = started ? job.op(total, job.load(i)) : job.load(i);
+    const auto item = job.load(i);
+    total = started ? job.op(total, item) : item;
     started = true;
   }
   return {total, static_cast<int>(lesser<i64>(job.size() - begin, Job::threads))};
@@ -65,7 +68,7 @@ PJ_INLINE Share<typename Job::Value> fold_in_order(const Job& job, u32 blocks, T
     const i64 first = static_cast<i64>(index) * Tile::capacity;
     const Tile tile(storage, job, first,
                     static_cast<int>(lesser<i64>(job.size() - first, Tile::capacity)));
-    const auto part = block::reduce_to_first(totals, tile.fold(), op, tile.owners());
+    const auto part = detail::reduce_threads<false>(totals, tile.fold(), op, tile.owners());
     if (platform::thread_index() == 0) total = index == begin ? part : op(total, part);
     // A staged tile's own barrier separates two uses of `totals`, except after the last tile.
     if (!Tile::staged || index + 1 == end) platform::barrier();
@@ -76,22 +79,26 @@ PJ_INLINE Share<typename Job::Value> fold_in_order(const Job& job, u32 blocks, T
 /// Gives each thread a contiguous run of the blocks' results.
 template <int Threads, class Value, class States, class Op>
 PJ_INLINE Share<Value> fold_blocks(const States& states, u32 blocks, Op op) {
-  const u32 each = divide_up<u32>(blocks, Threads);
-  const u32 begin = platform::thread_index() * each;
+  const u32 owners = lesser<u32>(blocks, Threads);
+  // With fewer blocks than threads, the first threads take one each.
+  const u32 spread = blocks + Threads - owners;
+  const u32 begin = platform::thread_index() * spread / Threads;
+  const u32 end = lesser((platform::thread_index() + 1) * spread / Threads, blocks);
   Value total{};
 #pragma unroll 1
-  for (u32 b = begin; b < lesser(begin + each, blocks); ++b) {
+  for (u32 b = begin; b < end; ++b) {
     const Value part = states.await(b);
     total = b == begin ? part : op(total, part);
   }
-  return {total, static_cast<int>(divide_up(blocks, each))};
+  return {total, static_cast<int>(owners)};
 }
 
-/// A count that is read on the device may leave some blocks of the grid without a tile.
+/// A count that is read on the device may leave some blocks of the grid without a tile. The first
+/// has the result to write even then.
 template <class Job>
 PJ_INLINE u32 busy_blocks(const Job& job) {
-  const u64 tiles = divide_up<u64>(job.size(), Job::threads * Job::items);
-  return static_cast<u32>(lesser<u64>(tiles, platform::grid_size()));
+  const u64 last_tile = (job.size() > 0 ? job.size() - 1 : 0) / u64{Job::threads * Job::items};
+  return static_cast<u32>(lesser<u64>(last_tile + 1, platform::grid_size()));
 }
 
 /// Folds the shares of all busy blocks. One thread of the grid calls `finish` with the result.
@@ -103,7 +110,7 @@ PJ_INLINE void fold_shares(Share<Value> share, u32 blocks, Totals& totals, const
   // The last block goes round a second time, so that both levels share one copy of the collective.
 #pragma unroll 1
   for (bool complete = blocks == 1;; complete = true) {
-    const Value total = block::reduce_to_first(totals, share.value, op, share.owners);
+    const Value total = detail::reduce_threads<false>(totals, share.value, op, share.owners);
     if (complete) {
       if (leader) finish(total);
       return;
@@ -121,19 +128,14 @@ PJ_INLINE void fold_shares(Share<Value> share, u32 blocks, Totals& totals, const
 template <class Job>
 PJ_INLINE void reduce(const Job& job) {
   using Value = typename Job::Value;
-  const auto& init = job.arguments.init;
-  PJ_SHARED block::ReduceScratch<Value, Job::threads> totals;
+  PJ_SHARED WarpTotals<Job, Value> totals;
   static_assert(abi::shared_bytes(sizeof(totals), sizeof(bool)) <=
                 abi::reduce_shared_bytes({Job::threads, Job::items, platform::warp_size},
                                          sizeof(Value), false));
 
   const auto op = [&](const Value& a, const Value& b) { return job.op(a, b); };
   const u32 blocks = gpu::busy_blocks(job);
-  if (platform::block_index() >= blocks) {
-    if (platform::block_index() == 0 && platform::thread_index() == 0)
-      job.code.pj_store(0, init.get());
-    return;
-  }
+  if (platform::block_index() >= blocks) return;
 
   Share<Value> share;
   if constexpr (Job::tuning.staged) {
@@ -141,8 +143,9 @@ PJ_INLINE void reduce(const Job& job) {
   } else {
     share = gpu::fold_striped(job, blocks, op);
   }
-  gpu::fold_shares<Job::threads>(share, blocks, totals, TileStates<Value>(job.launch.scratch), op,
-                                 [&](const Value& total) { job.store_total(init, total); });
+  gpu::fold_shares<Job::threads>(
+      share, blocks, totals, TileStates<Value>(job.launch.scratch), op,
+      [&](const Value& total) { job.store_total(job.arguments.init, total); });
 }
 
 }  // namespace primjit::gpu

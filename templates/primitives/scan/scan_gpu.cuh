@@ -2,7 +2,7 @@
 // all earlier tiles (`grid/chained_scan_gpu.cuh`), and scans the tile from there.
 #pragma once
 
-#include <primjit/block/scan.cuh>
+#include <primjit/collective/scan.cuh>
 #include <primjit/grid/chained_scan_gpu.cuh>
 #include <primjit/grid/tile_gpu.cuh>
 #include <primjit/primitives/scan/layout.cuh>
@@ -12,9 +12,10 @@ namespace primjit::gpu {
 template <class Job>
 PJ_INLINE void scan(const Job& job) {
   using Value = typename Job::Value;
-  using Tile = gpu::Tile<Job>;
+  // A built-in operator is safe on any operands, and nothing needs the last tile's total.
+  using Tile = gpu::Tile<Job, Job::built_in != BuiltIn::none && !Job::reverse>;
   PJ_SHARED typename Tile::Storage storage;
-  PJ_SHARED block::ScanScratch<Value, Job::threads> totals;
+  PJ_SHARED detail::PerWarp<detail::BlockTeam<Job::threads>, Value> totals;
   PJ_SHARED ChainStorage<Value> carry;
   static_assert(
       abi::shared_bytes(sizeof(storage), sizeof(totals), sizeof(carry)) <=
@@ -29,13 +30,15 @@ PJ_INLINE void scan(const Job& job) {
   const i64 index = Job::reverse ? (job.size() - 1) / Tile::capacity - chain.ticket : chain.ticket;
   const i64 first = index * Tile::capacity;
   Tile tile(storage, job, first, static_cast<int>(lesser<i64>(job.size() - first, Tile::capacity)));
-  const auto [before, through, total] = block::scan(totals, tile.fold(), op, tile.owners());
+  const auto owners = tile.owners();
+  const auto [before, through, total] = detail::scan_threads(totals, tile.fold(), op, owners);
 
   const Value& prefix = chain.exchange_prefix(total, false, job.arguments.init);
   const bool seeded = chain.ticket > 0 || job.launch.init_use == abi::InitUse::always;
 
   Value running = before;
-  if (seeded && t < tile.owners()) running = t == 0 ? prefix : op(prefix, before);
+  if (seeded && t < detail::valid_items<Job::threads>(owners))
+    running = t == 0 ? prefix : op(prefix, before);
   tile.scan(running, seeded || t > 0);
   tile.store();
 }

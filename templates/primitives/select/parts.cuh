@@ -28,11 +28,14 @@ template <int N>
 struct SlotFormat<Counts<N>> {
   static constexpr int words = abi::count_words(N);
   static constexpr int status_shift = 62;
-  using Pieces = Counts<N>;
+  using Pieces = u64[words];
 
-  PJ_INLINE static Pieces split(const Counts<N>& counts) { return counts; }
-  PJ_INLINE static Counts<N> join(const Pieces& pieces) { return pieces; }
-  PJ_INLINE static i64& piece(Pieces& pieces, int w) { return pieces.of[w]; }
+  PJ_INLINE static void split(const Counts<N>& counts, Pieces& pieces) {
+    PJ_MEMCPY(&pieces, &counts, sizeof(counts));
+  }
+  PJ_INLINE static void join(const Pieces& pieces, Counts<N>& counts) {
+    PJ_MEMCPY(&counts, &pieces, sizeof(counts));
+  }
 };
 
 /// How many parts are counted.

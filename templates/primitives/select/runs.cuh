@@ -65,22 +65,19 @@ template <class T>
 struct SlotFormat<Carry<i64, T>> {
   static constexpr int words = abi::carry_words({sizeof(T), alignof(T)});
   static constexpr int status_shift = 62;
-  struct Pieces {
-    u64 word[2];
-  };
+  using Pieces = u64[words];
 
-  PJ_INLINE static Pieces split(const Carry<i64, T>& carry) {
+  PJ_INLINE static void split(const Carry<i64, T>& carry, Pieces& pieces) {
     u64 bits = 0;
     PJ_MEMCPY(&bits, &carry.open, sizeof(T));
-    return {{static_cast<u64>(carry.heads) << 8 | bits >> 56, bits << 8 >> 8}};
+    pieces[0] = static_cast<u64>(carry.heads) << 8 | bits >> 56;
+    pieces[1] = bits << 8 >> 8;
   }
-  PJ_INLINE static Carry<i64, T> join(const Pieces& pieces) {
-    const u64 bits = pieces.word[0] << 56 | pieces.word[1];
-    Carry<i64, T> carry{static_cast<i64>(pieces.word[0] >> 8), {}};
+  PJ_INLINE static void join(const Pieces& pieces, Carry<i64, T>& carry) {
+    const u64 bits = pieces[0] << 56 | pieces[1];
+    carry.heads = static_cast<i64>(pieces[0] >> 8);
     PJ_MEMCPY(&carry.open, &bits, sizeof(T));
-    return carry;
   }
-  PJ_INLINE static u64& piece(Pieces& pieces, int w) { return pieces.word[w]; }
 };
 
 /// For run lengths: the number of heads, and the index of the last, or 0.

@@ -1,4 +1,5 @@
-// adjacent_difference, against std::adjacent_difference, and for_each.
+// adjacent_difference, against std::adjacent_difference, for_each, and transform at every
+// alignment.
 #include <algorithm>
 #include <numeric>
 
@@ -92,6 +93,52 @@ void difference_expressions(Context& context) {
       "overlap");
 }
 
+/// Two inputs and the output each start at their own offset. The last run is in place.
+template <class A, class B>
+void check_alignments(Context& context, int block_size) {
+  const Device& device = context.device;
+  const auto plan = device.plan(Transform{.type = type_of<A>(),
+                                          .block_size = block_size,
+                                          .inputs = {{"a", type_of<A>()}, {"b", type_of<B>()}},
+                                          .load = "a + 3 * b + i"});
+  const std::size_t tile = std::min<std::size_t>(tile_items(plan), 8192);
+  const auto any = [&](std::size_t /*k*/) { return context.random(); };
+  for (std::size_t offset = 0; offset <= 16; ++offset) {
+    // On either side of the sizes from which there are one and two tiles.
+    const std::size_t count = offset % 3 * tile + context.random() % 300;
+    const auto a = generate<A>(count, any);
+    const auto b = generate<B>(count, any);
+    const Guarded first = guarded_copy(device, a, offset == 16 ? 3 : offset);
+    const Guarded second = guarded_copy(device, b, context.random() % 16);
+    const Guarded apart = guarded_copy(device, a, offset % 2 * (context.random() % 16));
+    const Guarded& out = offset == 16 ? first : apart;
+    plan.run({.out = out.view(), .with = {{"a", first.view()}, {"b", second.view()}}});
+    expect_start(out, generate<A>(count, [&](std::size_t i) { return a[i] + 3U * b[i] + i; }),
+                 fmt::format("{} items from offset {}", count, offset));
+  }
+}
+
+void transform_alignments(Context& context) {
+  check_alignments<std::uint8_t, std::uint8_t>(context, 0);
+  check_alignments<std::uint16_t, std::uint8_t>(context, 33);
+  check_alignments<std::uint32_t, std::uint8_t>(context, 0);
+  check_alignments<std::uint64_t, std::uint16_t>(context, 70);
+}
+
+/// Items of 8 bytes that start at an odd multiple of 4, which no choice of tiles can align.
+void transform_split_words(Context& context) {
+  const auto plan = context.device.plan(
+      Transform{.type = type_of<Affine>(), .block_size = 32, .load = "{in.c, in.m}"});
+  const std::size_t count = 2 * tile_items(plan) + 99;
+  auto words =
+      generate<std::uint32_t>(2 * count, [&](std::size_t /*k*/) { return context.random(); });
+  const Guarded both = guarded_copy(context.device, words, 1);
+  const View items(static_cast<Affine*>(both.view().data()), count);
+  plan.run({.in = items, .out = items});
+  for (std::size_t k = 0; k < count; ++k) std::swap(words[2 * k], words[2 * k + 1]);
+  expect_start(both, words, "the halves of each item swapped");
+}
+
 void for_each_item(Context& context) {
   const Device& device = context.device;
   const auto plan = device.plan(ForEach{.inputs = {{"place", u32}, {"weight", u8}},
@@ -137,6 +184,8 @@ void add_itemwise(Cases& cases) {
   cases.push_back({"adjacent_difference: structs in tiny tiles", itemwise::struct_differences});
   cases.push_back(
       {"adjacent_difference: expressions on vectors", itemwise::difference_expressions});
+  cases.push_back({"transform: each array at its own alignment", itemwise::transform_alignments});
+  cases.push_back({"transform: items that cannot be aligned", itemwise::transform_split_words});
   cases.push_back({"for_each: several inputs and no output", itemwise::for_each_item});
   cases.push_back({"for_each: no input", itemwise::for_each_index});
 }
