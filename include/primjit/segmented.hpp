@@ -28,8 +28,12 @@ struct SegmentedReduce {
   bool commutative = false;  ///< Lets a custom operator be reordered.
   Determinism determinism = Determinism::run_to_run;
   Type offset_type{};  ///< Of `offsets` and `ends`: `i64` (the default) or `i32`.
+  /// Promises that every run gives `rows`, `columns`, `offsets` or `ends`, so that only the kernels
+  /// for that form of segments are compiled. By default it is `any`.
+  std::string segment_form{};
 
-  PRIMJIT_FIELDS(type, op, PRIMJIT_COMMON_FIELDS, commutative, determinism, offset_type)
+  PRIMJIT_FIELDS(type, op, PRIMJIT_COMMON_FIELDS, commutative, determinism, offset_type,
+                 segment_form)
 };
 
 /// Folds every prefix of each segment.
@@ -42,12 +46,13 @@ struct SegmentedScan {
   PRIMJIT_COMMON_MEMBERS;
   bool commutative = false;  ///< Lets a custom operator be reordered.
   Determinism determinism = Determinism::run_to_run;
-  bool exclusive = false;  ///< Leaves item `i` out of result `i`.
-  bool reverse = false;    ///< Runs from each segment's last item to its first.
-  Type offset_type{};      ///< As for SegmentedReduce.
+  bool exclusive = false;      ///< Leaves item `i` out of result `i`.
+  bool reverse = false;        ///< Runs from each segment's last item to its first.
+  Type offset_type{};          ///< As for SegmentedReduce.
+  std::string segment_form{};  ///< Likewise.
 
   PRIMJIT_FIELDS(type, op, PRIMJIT_COMMON_FIELDS, commutative, determinism, exclusive, reverse,
-                 offset_type)
+                 offset_type, segment_form)
 };
 
 /// The arguments of segmented_argmin and segmented_argmax. Of `out` and `index`, one may be left
@@ -69,9 +74,10 @@ struct SegmentedArgmin {
 
   Type type{};  ///< What is compared: an integer or a real float.
   PRIMJIT_COMMON_MEMBERS;
-  Type offset_type{};  ///< As for SegmentedReduce.
+  Type offset_type{};          ///< As for SegmentedReduce.
+  std::string segment_form{};  ///< Likewise.
 
-  PRIMJIT_FIELDS(type, PRIMJIT_COMMON_FIELDS, offset_type)
+  PRIMJIT_FIELDS(type, PRIMJIT_COMMON_FIELDS, offset_type, segment_form)
 };
 
 /// Finds in each segment the first NaN, or else the first of the greatest items.
@@ -81,9 +87,10 @@ struct SegmentedArgmax {
 
   Type type{};  ///< As for SegmentedArgmin.
   PRIMJIT_COMMON_MEMBERS;
-  Type offset_type{};  ///< As for SegmentedReduce.
+  Type offset_type{};          ///< As for SegmentedReduce.
+  std::string segment_form{};  ///< Likewise.
 
-  PRIMJIT_FIELDS(type, PRIMJIT_COMMON_FIELDS, offset_type)
+  PRIMJIT_FIELDS(type, PRIMJIT_COMMON_FIELDS, offset_type, segment_form)
 };
 
 }  // namespace primjit

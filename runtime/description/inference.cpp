@@ -43,6 +43,8 @@ class Inference {
     infer_field("offset_type", offset_type);
     infer_field("edge_type", edge_type);
     if (draft_.type == Type{}) infer_type();
+    if (primitive_.takes_segment_form && !draft_.has_segment_form)
+      JsonWriter{draft_.json}("segment_form", std::string(segment_form()));
     return closed(std::move(draft_.json), draft_.type);
   }
 
@@ -241,6 +243,41 @@ class Inference {
     return integer != u64 && operands_.has_signed_sums() ? i64 : u64;
   }
 
+  /// The form in which this call gives its segments; empty if that is not certain.
+  std::string_view segment_form() const {
+    const auto has = [&](std::string_view name) { return operands_.form(name) != Form::absent; };
+    if (has("offsets")) return has("ends") ? "ends" : "offsets";
+    if (has("segment_size"))
+      return !has("segment_stride") || operands_.integer("segment_stride") == 1 ? "rows"
+                                                                                : "columns";
+
+    const std::optional<std::int64_t> axis = operands_.integer("axis");
+    if (!axis) return {};
+    const std::span<const std::int64_t> shape = input_shape();
+    // An array without items may have empty segments, which a run is given as offsets.
+    if (*axis < -std::ssize(shape) || *axis >= std::ssize(shape) ||
+        std::ranges::count(shape, 0) != 0)
+      return {};
+    const auto inner =
+        shape.last(static_cast<std::size_t>((*axis < 0 ? 0 : std::ssize(shape)) - *axis - 1));
+    return std::ranges::count(inner, 1) == std::ssize(inner) ? "rows" : "columns";
+  }
+
+  /// In items, of the input with the most axes. A list that is yet to be converted has none.
+  std::span<const std::int64_t> input_shape() const {
+    std::span<const std::int64_t> longest;
+    if (!draft_.inputs) return longest;
+    for (const auto& [name, type] : *draft_.inputs) {
+      const Form form = operands_.form(name);
+      if (form != Form::array && !(form == Form::list && name == "in" && stated_ == Type{}))
+        return {};
+      auto [element, shape] = operands_.describe(name);
+      if (spreads(element, shape, type)) shape = shape.first(shape.size() - 1);
+      if (shape.size() > longest.size()) longest = shape;
+    }
+    return longest;
+  }
+
   DraftRequest& draft_;
   const Primitive& primitive_;
   OperandTypes& operands_;
@@ -254,6 +291,7 @@ void DraftRequest::note(std::string_view name, std::string_view text) {
   if (name == "op") op = trim(text);
   if (name == "store") store = trim(text);
   if (name == "preamble") preamble = text;
+  if (name == "segment_form") has_segment_form = true;
   if (name == "load") has_load = !trim(text).empty();
   if (name.ends_with("_type")) stated_types.push_back(field_named(name).name);
 }

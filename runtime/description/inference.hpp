@@ -28,6 +28,7 @@ struct DraftRequest {
   std::string_view store;
   std::string_view preamble;
   bool has_load = false;
+  bool has_segment_form = false;
   /// Such as `key_type`.
   std::vector<std::string_view> stated_types;
 };
@@ -54,6 +55,8 @@ class OperandTypes {
   virtual Form form(std::string_view name) = 0;
   /// It is called only for an operand that is not absent, and only if the answer is needed.
   virtual Description describe(std::string_view name) = 0;
+  /// The value of `axis` or of another argument, if that is plainly an integer.
+  virtual std::optional<std::int64_t> integer(std::string_view name) = 0;
   /// Passes the request, which may list `untyped_params`, on to `LoadTypes::find`, with the target
   /// that it will run on.
   virtual Type type_of_load(const std::string& request) = 0;

@@ -98,6 +98,8 @@ struct Primitive {
   bool has_portable_sum = false;
   /// For a search of a sorted array: whether a needle goes ahead of the items that equal it.
   bool finds_lower_bound = false;
+  /// Whether it has the field `segment_form`, which inference then fills in.
+  bool takes_segment_form = false;
   StepInfo step{};
 
   /// Fills in fields that were left out, where its defaults are not the usual ones.

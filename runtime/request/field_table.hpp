@@ -113,6 +113,7 @@ inline constexpr auto field_table = [] {
        .most = 256,
        .default_number = 1},
       {.name = "offset_type", .kind = type, .help = "Segments: i64 or i32", .default_type = i64},
+      {"segment_form", word, "Segmented folds: promises rows, columns, offsets or ends"},
       {.name = "edge_type",
        .kind = type,
        .help = "Histogram: the type of the edges",

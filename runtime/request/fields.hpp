@@ -37,6 +37,9 @@ class Fields : public CommonFields {
   const std::string& word(FieldName<Kind::word> name) const {
     return std::get<std::string>(values_[name.index]);
   }
+  std::string& word(FieldName<Kind::word> name) {
+    return std::get<std::string>(values_[name.index]);
+  }
   const List& list(FieldName<Kind::list> name) const { return std::get<List>(values_[name.index]); }
   const std::string& code(FieldName<Kind::code> name) const {
     return texts.at(field_table[name.index].name);

@@ -16,16 +16,20 @@ struct Segment {
 
 /// Offsets are clamped to the items, and a segment that ends before it begins is empty. Malformed
 /// offsets can therefore make segments overlap, but cannot lead outside the arrays.
-template <class Job>
+///
+/// A kernel that will never meet one of the forms can say so, and then has no code for it.
+template <class Job, bool BySize = true, bool ByOffsets = true, bool WithEnds = true>
 class Segments {
  public:
   PJ_INLINE explicit Segments(const Job& job) : job_(job) {}
 
-  PJ_INLINE bool by_offsets() const { return job_.arguments.segment_size == 0; }
+  PJ_INLINE bool by_offsets() const {
+    return !BySize || (ByOffsets && job_.arguments.segment_size == 0);
+  }
   /// Without them, each segment by offsets ends where the next begins.
-  PJ_INLINE bool has_ends() const { return job_.arguments.ends.data != nullptr; }
+  PJ_INLINE bool has_ends() const { return WithEnds && job_.arguments.ends.data != nullptr; }
   PJ_INLINE i64 stride() const {
-    return job_.arguments.segment_stride > 1 ? job_.arguments.segment_stride : 1;
+    return BySize && job_.arguments.segment_stride > 1 ? job_.arguments.segment_stride : 1;
   }
 
   /// Entry `s` of `offsets`, clamped.

@@ -53,4 +53,9 @@ PJ_INLINE f32 half_to_float(u16 bits) { return bit_cast<_Float16>(bits); }
 PJ_INLINE u16 float_to_half(f32 value) { return bit_cast<u16>(static_cast<_Float16>(value)); }
 #endif
 
+template <class T>
+PJ_INLINE T computed_once(T number) {
+  return number;
+}
+
 }  // namespace primjit::platform

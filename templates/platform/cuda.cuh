@@ -215,6 +215,18 @@ PJ_INLINE u32* grid_arrivals() {
 }
 PJ_INLINE void refuse_grid_barrier() { __trap(); }
 
+/// Returns `number`, which then stays in a register. To save one, NVRTC would otherwise repeat all
+/// the arithmetic that led to it at each use, even in loops.
+template <class T>
+PJ_INLINE T computed_once(T number) {
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("" : "+l"(number));
+  } else {
+    asm volatile("" : "+r"(number));
+  }
+  return number;
+}
+
 template <int Nanoseconds>
 PJ_INLINE void back_off() {
   __nanosleep(Nanoseconds);

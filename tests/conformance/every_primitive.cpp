@@ -61,6 +61,7 @@ std::vector<Specimen> specimens() {
       {{"scan_by_key", "--key-type", "i32"}},
       {{"segmented_reduce"}, {offsets, ends}},
       {{"segmented_scan", "--reverse"}, {offsets}},
+      {{"segmented_scan", "--segment-form", "rows"}, {"segment_size=7500"}},
       {{"segmented_argmin"}, {offsets}},
       {{"segmented_argmax"}, {"segment_size=2500", "segment_stride=3"}},
       {{"unique_by_key", "--key-type", "i32"}},

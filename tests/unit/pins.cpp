@@ -99,13 +99,14 @@ TEST_CASE("the public structs keep the order of their members") {
   CHECK_MEMBERS(Find, type, COMMON, predicate);
   CHECK_MEMBERS(SegmentedArguments, in, out, init, count, offsets, ends, segment_size,
                 segment_stride, with, scratch);
-  CHECK_MEMBERS(SegmentedReduce, type, op, COMMON, commutative, determinism, offset_type);
+  CHECK_MEMBERS(SegmentedReduce, type, op, COMMON, commutative, determinism, offset_type,
+                segment_form);
   CHECK_MEMBERS(SegmentedScan, type, op, COMMON, commutative, determinism, exclusive, reverse,
-                offset_type);
+                offset_type, segment_form);
   CHECK_MEMBERS(SegmentedArgminArguments, in, out, index, count, offsets, ends, segment_size,
                 segment_stride, with, scratch);
-  CHECK_MEMBERS(SegmentedArgmin, type, COMMON, offset_type);
-  CHECK_MEMBERS(SegmentedArgmax, type, COMMON, offset_type);
+  CHECK_MEMBERS(SegmentedArgmin, type, COMMON, offset_type, segment_form);
+  CHECK_MEMBERS(SegmentedArgmax, type, COMMON, offset_type, segment_form);
   CHECK_MEMBERS(SegmentedSortArguments, in, out, values, values_out, begin_bit, end_bit, count,
                 offsets, ends, segment_size, segment_stride, with, scratch);
   CHECK_MEMBERS(SegmentedSort, type, COMMON, compare, descending, value_type, overwrite_input,

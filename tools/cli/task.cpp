@@ -1,6 +1,7 @@
 #include "tools/cli/task.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "runtime/description/inference.hpp"
 #include "runtime/engine/load_types.hpp"
@@ -91,6 +92,15 @@ class GivenValues final : public OperandTypes {
     if (!task_.arrays.contains(key)) task_.arrays.emplace(key, read(key, value));
     const HostArray& array = task_.arrays.at(key);
     return {array.type, array.shape};
+  }
+
+  std::optional<std::int64_t> integer(std::string_view name) override {
+    const auto value = task_.given.find(name);
+    if (value == task_.given.end()) return {};
+    const char* const end = value->second.data() + value->second.size();
+    std::int64_t number = 0;
+    const auto [stop, error] = std::from_chars(value->second.data(), end, number);
+    return stop == end && error == std::errc() ? std::optional(number) : std::nullopt;
   }
 
   Type type_of_load(const std::string& request) override {

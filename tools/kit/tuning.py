@@ -22,7 +22,8 @@ TABLES = {
     "reduce.cpp ordered_table": "reduce --op 'a + b' {count}",
     "select.cpp partition_table": "partition --predicate 'v % 2 == 0' {count}",
     "runs.cpp runs_table": "reduce_by_key {count}",
-    "segmented_fold.cpp segmented_table": "segmented_reduce segment_size=1024 {count}",
+    "segmented_fold.cpp axis_table": "segmented_reduce segment_size=1024 {count}",
+    "segmented_fold.cpp segmented_table": "segmented_reduce offsets={offsets} {count}",
     "histogram.cpp histogram_table": "histogram bins=256 lower=0 upper={greatest} {count}",
     "sort_tuning.hpp merge_table": "sort --compare 'a < b' {count}",
     "segmented_sort.hpp segment_table": "segmented_sort segment_size=1024 {count}",
@@ -64,6 +65,7 @@ class Tuning(Step):
         # The inputs that `tune` cannot make up by itself.
         inputs = {
             "ascending": (f"u{self.item_bytes}", range(0, span, span // (count // 2))),
+            "offsets": ("i8", range(0, count + 1, 64)),
             "run_items": (f"u{self.item_bytes}", range(runs)),
             "run_lengths": ("i8", (k * 7919 % 128 for k in range(runs))),
         }

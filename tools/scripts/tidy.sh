@@ -27,7 +27,8 @@ for target in sim32 cpu; do
     'upper_bound' 'find --predicate v>0' \
     'adjacent_difference' 'for_each --store (void)v' \
     'run_length_decode' 'batched_copy' \
-    'segmented_scan' 'segmented_argmin' 'scan_by_key' \
+    'segmented_scan' 'segmented_argmin' 'segmented_reduce --op a+b --segment-form rows' \
+    'scan_by_key' \
     'histogram' 'argmin' 'reduce_by_key'; do
     # shellcheck disable=SC2086  # The request is several words.
     emit $request --type f32 --target $target

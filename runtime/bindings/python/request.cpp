@@ -156,6 +156,13 @@ class FunctionCall final : private detail::OperandTypes {
     return {array.type, array.shape};
   }
 
+  std::optional<std::int64_t> integer(std::string_view name) override {
+    const nb::handle value = keyword(name);
+    std::int64_t number = 0;
+    if (!value || !nb::try_cast(value, number)) return {};
+    return number;
+  }
+
   Type type_of_load(const std::string& request) override {
     static auto* const types = new detail::LoadTypes;
     const Device on = device();

@@ -1,13 +1,19 @@
 // Segmented reduce, scan, argmin and argmax.
 #include "primjit/segmented.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <numeric>
 
+#include <primjit/collective/chunk_layout.cuh>
 #include <primjit/primitives/segmented_fold/layout.cuh>
 #include "runtime/primitives/reduce/argmin.hpp"
 #include "runtime/primitives/registry.hpp"
+#include "runtime/primitives/segmented_fold/axis.hpp"
+#include "runtime/primitives/segmented_fold/segment_form.hpp"
 #include "runtime/primitives/segmented_fold/shares.hpp"
 #include "runtime/primitives/segments.hpp"
+#include "runtime/types/targets.hpp"
 #include "support/cpp_text.hpp"
 #include "support/fail.hpp"
 
@@ -60,7 +66,15 @@ constexpr std::array<TuningRow, 3> segmented_table{{
     {hip, 10, 256, 48},
 }};
 
-Tuning segmented_gpu_tuning(const Spec& spec, const Target& target) {
+// Four chunks of 16 bytes are in flight in each thread.
+constexpr std::array<TuningRow, 3> axis_table{{
+    {cuda, 75, 256, 64},
+    {hip, 9, 256, 64},
+    {hip, 10, 256, 64},
+}};
+
+/// For the tile of `sweep_segments`, in shared memory.
+Tuning offsets_tuning(const Spec& spec, const Target& target) {
   const TuningRow& row = row_for(target, segmented_table);
   const auto bytes = static_cast<int>(spec.type.size());
   // A run of an odd number of chunks has no bank conflicts.
@@ -71,28 +85,133 @@ Tuning segmented_gpu_tuning(const Spec& spec, const Target& target) {
   tuning.chunk_items = std::gcd(chunk, tuning.items);
   const abi::ItemLayout fold = segment_fold_layout(spec);
   return fit_shared_memory(spec, target, tuning, 2 * chunk, [&](abi::BlockShape block, int) {
-    return abi::segmented_shared_bytes(block, bytes, fold,
-                                       spec.primitive == &segmented_scan_primitive);
+    return abi::segmented_shared_bytes(block, bytes, fold, is_segmented_scan(spec));
   });
+}
+
+int widest_array(const Spec& spec) {
+  std::size_t bytes = 1;
+  for (const Variable& input : spec.inputs) bytes = std::max(bytes, input.type.size());
+  if (is_segmented_scan(spec) && spec.code("store").empty())
+    bytes = std::max(bytes, spec.outputs.front().type.size());
+  return static_cast<int>(bytes);
+}
+
+/// For what is read straight into registers: rows, columns and long segments.
+Tuning chunks_tuning(const Spec& spec, const Target& target) {
+  Tuning tuning = read_only_tuning(spec, target, axis_table);
+  const bool chosen = spec.items_per_thread != 0;
+  if (is_segmented_scan(spec)) {
+    // A scan keeps its items, in at most 24 registers.
+    const std::size_t fitting = std::max(96 / std::max(spec.type.size(), 4UL), 1UL);
+    if (!chosen) tuning.items = std::min(tuning.items, static_cast<int>(fitting));
+    // A user's `store` writes item by item, which is coalesced only if the chunks are single items.
+    tuning.chunk_items =
+        spec.code("store").empty() ? abi::chunk_items(widest_array(spec), tuning.items) : 1;
+  }
+  tuning.items = std::min(tuning.items, (chosen ? 16 : 8) * tuning.chunk_items);
+  return tuning;
+}
+
+Tuning segmented_gpu_tuning(const Spec& spec, const Target& target, SegmentForms forms,
+                            abi::SegmentFoldTuning& own) {
+  const bool scans = is_segmented_scan(spec);
+  const long fold = segment_fold_layout(spec).size;
+  const Tuning chunks = chunks_tuning(spec, target);
+  const auto axis_bytes = [&](abi::BlockShape block, int /*chunk_items*/) {
+    return std::max(abi::row_shared_bytes(block, fold),
+                    forms.columns ? abi::column_shared_bytes(block.threads, 1, fold, scans) : 0);
+  };
+  Tuning tuning = forms.offsets ? offsets_tuning(spec, target)
+                                : fit_shared_memory(spec, target, chunks, 1, axis_bytes);
+  own.run_chunk = tuning.chunk_items;
+  if (forms.offsets) tuning.chunk_items = chunks.chunk_items;
+  own.rounds = (forms.offsets ? chunks.items : tuning.items) / tuning.chunk_items;
+  own.warp_size = target.warp_size();
+  own.line_lanes = static_cast<int>(std::bit_floor(
+      static_cast<unsigned>(std::max(128 / (tuning.chunk_items * widest_array(spec)), 1))));
+
+  // Teams divide a block evenly.
+  const auto threads = static_cast<int>(std::bit_floor(static_cast<unsigned>(tuning.threads)));
+  own.column_chunk = tuning.chunk_items;
+  while (own.column_chunk > 1 && (own.column_chunk * fold > 64 ||
+                                  abi::column_shared_bytes(threads, own.column_chunk, fold, scans) >
+                                      static_cast<long>(shared_memory_limit(target))))
+    own.column_chunk /= 2;
+
+  if (forms.offsets) {
+    tuning.kernels = {{"sweep_segments", tuning.threads, tuning.items},
+                      {"join_shares", std::min(tuning.threads, own.warp_size)}};
+  } else {
+    tuning.threads = threads;
+  }
+  if (forms.ends) tuning.kernels.push_back({"weigh_segments", tuning.threads});
+  if (forms.rows) {
+    tuning.kernels.push_back(
+        {std::string(row_kernel(spec)), threads, own.rounds * tuning.chunk_items});
+  }
+  if (forms.columns) {
+    tuning.kernels.push_back(
+        {std::string(column_kernel(spec)), threads, own.rounds * own.column_chunk});
+  }
+  return tuning;
+}
+
+Tuning segmented_cpu_tuning(const Spec& spec, SegmentForms forms, abi::SegmentFoldTuning& own) {
+  Tuning tuning = cpu_tuning(spec, 65536);
+  tuning.kernels = {{"sweep_segments", 1, tuning.items}, {"join_shares", 1, tuning.items}};
+  if (forms.ends) tuning.kernels.push_back({"weigh_segments", 1, tuning.items});
+  own.by_size = forms.rows || forms.columns;
+  // Long columns are taken half a page at a time.
+  own.column_chunk = std::max(2048 / static_cast<int>(spec.type.size()), 1);
+  return tuning;
 }
 
 template <SegmentGoal Goal>
 Tuning tune_segmented(const Spec& spec, const Target& target) {
-  const bool on_cpu = target.family() == cpu;
-  Tuning tuning = on_cpu ? cpu_tuning(spec, 65536) : segmented_gpu_tuning(spec, target);
-  for (const char* const name : {"sweep_segments", "join_shares", "weigh_segments"})
-    tuning.kernels.push_back({name, tuning.threads, tuning.items});
-  // Long columns are taken a cache line at a time on a GPU, and half a page on the CPU.
-  const auto bytes = static_cast<int>(spec.type.size());
-  const int wide = on_cpu ? std::max(2048 / bytes, 1) : std::clamp(128 / bytes, 1, tuning.threads);
-  tuning.set(abi::SegmentFoldTuning{.scans = Goal == SegmentGoal::scan,
-                                    .locates = !spec.primitive->folds,
-                                    .greatest = Goal == SegmentGoal::argmax,
-                                    .sees_segments = sees_segments(spec),
-                                    .on_cpu = on_cpu,
-                                    .band_columns = wide,
-                                    .most_slots = wide * (on_cpu ? 64 : 1024)});
+  const SegmentForms forms = possible_forms(spec);
+  abi::SegmentFoldTuning own{};
+  own.scans = Goal == SegmentGoal::scan;
+  own.locates = !spec.primitive->folds;
+  own.greatest = Goal == SegmentGoal::argmax;
+  own.sees_segments = sees_segments(spec);
+  own.on_cpu = target.family() == cpu;
+  own.by_offsets = forms.offsets;
+  own.with_ends = forms.ends;
+  Tuning tuning = own.on_cpu != 0 ? segmented_cpu_tuning(spec, forms, own)
+                                  : segmented_gpu_tuning(spec, target, forms, own);
+  tuning.set(own);
   return tuning;
+}
+
+/// A run gives its segments in one form, so it takes the scratch of only one.
+void segment_fold_scratch(ScratchLayout& scratch, const Spec& spec, const Tuning& tuning,
+                          Extent extent) {
+  if (extent.segments == 0) return;
+  const SegmentForms forms = possible_forms(spec);
+  const bool on_cpu = tuning.get<abi::SegmentFoldTuning>().on_cpu != 0;
+  std::size_t most = 0;
+  const auto measure = [&](decltype(Primitive::scratch) take) {
+    ScratchLayout measured;
+    take(measured, spec, tuning, extent);
+    most = std::max(most, measured.used());
+  };
+  if (on_cpu || forms.offsets) measure(take_share_scratch);
+  if (!on_cpu && forms.rows) measure(take_row_scratch);
+  if (!on_cpu && forms.columns) measure(take_column_scratch);
+  scratch.take(1, most, 16);
+}
+
+void run_segment_fold(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
+  const SegmentShape shape(args);
+  if (shape.count == 0) return;
+  if (shape.size == 0 || tuning.get<abi::SegmentFoldTuning>().on_cpu != 0) {
+    run_in_shares(launcher, tuning, args);
+  } else if (shape.stride == 1 && possible_forms(args.spec()).rows) {
+    run_rows(launcher, tuning, args);
+  } else {
+    run_columns(launcher, tuning, args);
+  }
 }
 
 void run_segmented_argmin(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
@@ -109,12 +228,14 @@ constexpr Primitive segmented_fold(std::span<const ArgumentInfo> arguments) {
           .arguments = arguments,
           .folds = folds,
           .store_sees_inputs = Goal == SegmentGoal::scan,
+          .takes_segment_form = true,
           .step = step_of<abi::SegmentStep>,
+          .complete = read_segment_form,
           .validate = folds ? validate_segment_operator : validate_argmin,
-          .check = check_segments,
+          .check = check_segment_form,
           .needs_init = Goal == SegmentGoal::scan ? nullptr : empty_segments,
           .segments = one_per_segment,
-          .tables = {segmented_table},
+          .tables = {segmented_table, axis_table},
           .tune = tune_segmented<Goal>,
           .scratch = segment_fold_scratch,
           .run = folds ? run_segment_fold : run_segmented_argmin};

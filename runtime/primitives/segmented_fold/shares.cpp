@@ -10,9 +10,8 @@ namespace {
 // These bound the scratch, whatever the size of the input.
 constexpr std::int64_t most_row_shares = 2048;
 constexpr std::int64_t most_column_shares = 1024;
+constexpr std::int64_t most_shared_bands = 64;
 constexpr std::int64_t most_work_groups = 512;
-
-bool is_scan(const Spec& spec) { return spec.primitive == &segmented_scan_primitive; }
 
 std::int64_t row_shares(const Tuning& tuning, std::int64_t count, std::int64_t segments,
                         bool may_overlap) {
@@ -27,12 +26,8 @@ std::int64_t work_groups(const Tuning& tuning, std::int64_t segments) {
                   most_work_groups);
 }
 
-/// Of a tile of `width` columns. On a GPU it is odd, since the pitch of the columns is.
-int tile_rows(const Tuning& tuning, int width) {
-  if (tuning.get<abi::SegmentFoldTuning>().on_cpu != 0) return std::max(tuning.items / width, 1);
-  const int rows = tuning.threads / width * tuning.items;
-  return rows % 2 == 0 ? rows - 1 : rows;
-}
+/// Of a tile of `width` columns.
+int tile_rows(const Tuning& tuning, int width) { return std::max(tuning.items / width, 1); }
 
 /// Takes the room to hand on `slots` folds among so many blocks.
 void take_crossings(ScratchLayout& scratch, const Spec& spec, std::int64_t blocks,
@@ -55,12 +50,12 @@ struct ShareGrid {
 
 ShareGrid share_rows(const Launcher& launcher, const Tuning& tuning, const RunArguments& args,
                      const SegmentShape& shape, abi::SegmentStep& step) {
-  step.share = step.rows = static_cast<int>(tuning.capacity());
-  step.depth = tuning.threads;
+  step.share = tuning.capacity();
   // Twice as many blocks as are resident, so that multiprocessors that finish early take more.
-  const std::int64_t blocks = std::min(
-      row_shares(tuning, args.count(), shape.count, shape.has_ends && !is_scan(args.spec())),
-      2 * launcher.resident_blocks("sweep_segments"));
+  const std::int64_t blocks =
+      std::min(row_shares(tuning, args.count(), shape.count,
+                          shape.has_ends && !is_segmented_scan(args.spec())),
+               2 * launcher.resident_blocks("sweep_segments"));
   if (shape.size == 0 || shape.count < std::min(blocks, launcher.resident_blocks("sweep_segments")))
     return {blocks, blocks > 1};
   // Whole rows keep the device busy, and need no joining.
@@ -69,80 +64,60 @@ ShareGrid share_rows(const Launcher& launcher, const Tuning& tuning, const RunAr
   return {parts_of(shape.count, rows), false};
 }
 
-/// Sets the width of a batch of columns that are short enough for a tile to take all their rows.
-void fit_short_columns(const Tuning& tuning, const SegmentShape& shape, abi::SegmentStep& step) {
-  const auto own = tuning.get<abi::SegmentFoldTuning>();
-  const auto size = static_cast<int>(shape.size);
-  if (own.on_cpu != 0) {
-    step.width = std::max(tuning.items / size, own.band_columns);
-    return;
-  }
-  // If the stride is small, enough adjacent threads share a row to read whole 32-byte sectors.
-  const std::int64_t for_sectors =
-      std::min(parts_of(own.band_columns / 4, shape.stride), shape.size);
-  step.depth = static_cast<int>(
-      std::min<std::int64_t>(std::max(parts_of(size | 1, tuning.items), for_sectors), step.depth));
-  const int columns = tuning.threads / step.depth;
-  const int line = std::min(own.band_columns, columns);
-  step.band = static_cast<int>(shape.stride <= columns ? shape.stride : columns / line * line);
-  step.width = columns / step.band * step.band;
-}
-
 ShareGrid share_columns(const Launcher& launcher, const Tuning& tuning, const SegmentShape& shape,
                         abi::SegmentStep& step) {
-  const auto own = tuning.get<abi::SegmentFoldTuning>();
-  step.width = step.band = static_cast<int>(std::min<std::int64_t>(shape.stride, own.band_columns));
-  step.depth = std::max(tuning.threads / step.width, 1);
-  step.rows = tile_rows(tuning, step.width);
-  if (shape.size <= step.rows) fit_short_columns(tuning, shape, step);
+  const int band = tuning.get<abi::SegmentFoldTuning>().column_chunk;
+  step.width = static_cast<int>(std::min<std::int64_t>(shape.stride, band));
+  const int rows = tile_rows(tuning, step.width);
+  // If a tile takes all rows of the columns, it can take more of those.
+  if (shape.size <= rows) step.width = std::max(tuning.items / static_cast<int>(shape.size), band);
 
   const std::int64_t batches = parts_of(shape.count, step.width);
-  const std::int64_t wanted =
-      std::min<std::int64_t>({launcher.resident_blocks("sweep_segments"), most_column_shares,
-                              own.most_slots / step.width});
-  const std::int64_t tiles = parts_of(shape.size, step.rows);
-  step.share = parts_of(tiles, std::clamp<std::int64_t>(wanted / batches, 1, tiles)) * step.rows;
+  const std::int64_t wanted = std::min({launcher.resident_blocks("sweep_segments"),
+                                        most_column_shares, most_shared_bands * band / step.width});
+  const std::int64_t tiles = parts_of(shape.size, rows);
+  step.share = parts_of(tiles, std::clamp<std::int64_t>(wanted / batches, 1, tiles)) * rows;
   step.parts = static_cast<int>(parts_of(shape.size, step.share));
-  return {std::min(batches * step.parts, launcher.max_blocks("sweep_segments")), step.parts > 1};
+  const std::int64_t blocks = std::min(batches * step.parts, launcher.max_blocks("sweep_segments"));
+  step.leap = blocks / step.parts * step.width;
+  return {blocks, step.parts > 1};
 }
 
 }  // namespace
+
+bool is_segmented_scan(const Spec& spec) { return spec.primitive == &segmented_scan_primitive; }
 
 abi::ItemLayout segment_fold_layout(const Spec& spec) {
   return spec.primitive->folds ? layout_of(spec.type) : abi::extremum_layout;
 }
 
-void segment_fold_scratch(ScratchLayout& scratch, const Spec& spec, const Tuning& tuning,
-                          Extent extent) {
+void take_share_scratch(ScratchLayout& scratch, const Spec& spec, const Tuning& tuning,
+                        Extent extent) {
   const auto count = static_cast<std::int64_t>(extent.count);
   const auto segments = static_cast<std::int64_t>(extent.segments);
-  if (segments == 0) return;
   const auto own = tuning.get<abi::SegmentFoldTuning>();
   take_work_before(scratch, work_groups(tuning, segments));
   // Columns are shared only if they are longer than a tile. Rounding their rows up to tiles, and
   // their number to batches, at most doubles each.
-  const std::int64_t widest = std::min<std::int64_t>(segments, own.band_columns);
+  const std::int64_t widest = std::min<std::int64_t>(segments, own.column_chunk);
   const std::int64_t column_slots =
-      std::min<std::int64_t>({own.most_slots, most_column_shares * widest,
-                              4 * (count / tile_rows(tuning, own.band_columns))});
-  const std::int64_t row_slots = row_shares(tuning, count, segments, !is_scan(spec));
+      own.by_size == 0 ? 0
+                       : std::min<std::int64_t>(
+                             {most_shared_bands * own.column_chunk, most_column_shares * widest,
+                              4 * (count / tile_rows(tuning, own.column_chunk))});
+  const std::int64_t row_slots = row_shares(tuning, count, segments, !is_segmented_scan(spec));
   abi::SegmentStep step{};
   take_crossings(scratch, spec, std::max(row_slots, std::min(column_slots, most_column_shares)),
                  std::max(row_slots, column_slots), step);
 }
 
-void run_segment_fold(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
+void run_in_shares(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
   const SegmentShape shape(args);
-  if (shape.count == 0) return;
   abi::SegmentStep step{};
   step.segments = shape.count;
-  step.width = step.parts = step.band = 1;
+  step.width = step.parts = 1;
   const auto [blocks, crossed] = shape.stride > 1 ? share_columns(launcher, tuning, shape, step)
                                                   : share_rows(launcher, tuning, args, shape, step);
-  const bool columns = shape.stride > 1;
-  step.batch = columns ? step.width : tuning.threads;
-  step.leap = columns ? blocks / step.parts * step.width : step.batch;
-  step.jump = (args.spec().flag("reverse") ? -shape.stride : shape.stride) * step.depth;
   const auto launch = [&](std::int64_t grid, std::string_view kernel) {
     launcher.set_step(step);
     launcher.launch(grid, kernel);
@@ -164,7 +139,7 @@ void run_segment_fold(Launcher& launcher, const Tuning& tuning, const RunArgumen
     launch(blocks - 1, "join_shares");
     step.tails_only = 0;
   }
-  if (!crossed || is_scan(args.spec())) launch(blocks, "sweep_segments");
+  if (!crossed || is_segmented_scan(args.spec())) launch(blocks, "sweep_segments");
 }
 
 }  // namespace primjit::detail

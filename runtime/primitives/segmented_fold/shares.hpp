@@ -1,4 +1,4 @@
-// How a segmented fold is cut into blocks and launches;
+// How a segmented fold is cut into shares: any on the CPU, and on a GPU one by offsets.
 // templates/primitives/segmented_fold/shares.cuh is the other side.
 #pragma once
 
@@ -6,11 +6,13 @@
 
 namespace primjit::detail {
 
+bool is_segmented_scan(const Spec& spec);
+
 /// Of the values that the kernels fold, and hand from block to block.
 abi::ItemLayout segment_fold_layout(const Spec& spec);
 
-void segment_fold_scratch(ScratchLayout& scratch, const Spec& spec, const Tuning& tuning,
-                          Extent extent);
-void run_segment_fold(Launcher& launcher, const Tuning& tuning, const RunArguments& args);
+void take_share_scratch(ScratchLayout& scratch, const Spec& spec, const Tuning& tuning,
+                        Extent extent);
+void run_in_shares(Launcher& launcher, const Tuning& tuning, const RunArguments& args);
 
 }  // namespace primjit::detail

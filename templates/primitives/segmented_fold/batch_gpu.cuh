@@ -1,10 +1,10 @@
 // A block goes through its share in batches of segments. Each thread owns one segment of a batch.
 // Read `shares.cuh` first.
 //
-// The items of a batch are numbered by place. Segments of stride 1 follow each other, so their
-// places count on. Columns all start at place 0. Either way a tile is a range of places, and an
-// item's index in memory is its place times the stride, plus a shift for its segment. These numbers
-// are kept in shared memory, which leaves the registers to the tiles.
+// The items of a batch are numbered by place, which counts on from one segment to the next. A tile
+// is a range of places, and an item's index in memory is its place, negated in a reverse scan, plus
+// a shift for its segment. These numbers are kept in shared memory, which leaves the registers to
+// the tiles.
 #pragma once
 
 #include <primjit/block/scan.cuh>
@@ -32,19 +32,17 @@ class Batch {
     i64 starts[Job::threads];
     i64 ends[Job::threads];
     i64 shifts[Job::threads];
-    /// The places that the share has.
+    /// The places that the share has, and the owners of the segments in which they begin and end.
     i64 begin;
     i64 end;
+    u16 first_owner;
+    u16 last_owner;
     block::ScanScratch<Work, Job::threads> totals;
   };
 
   /// All threads make it.
   PJ_INLINE Batch(Storage& storage, const Shares<Job>& shares)
       : storage_(storage), shares_(shares) {
-    if (shares.of_columns()) {
-      turn_ = shares.first_column();
-      return;
-    }
     // The last checkpoint at or before the target. Each round probes one per thread, so that a
     // million take three trips to memory and not twenty.
     i64 low = 0;
@@ -62,7 +60,7 @@ class Batch {
   }
 
   PJ_INLINE bool exists() const { return turn_ < shares_.step.segments && unit_ < shares_.end(); }
-  PJ_INLINE void advance() { turn_ += shares_.step.leap; }
+  PJ_INLINE void advance() { turn_ += Job::threads; }
 
   /// Reads the segments, and returns whether the share has some of the calling thread's. All
   /// threads call it; it starts and ends with a barrier.
@@ -70,45 +68,44 @@ class Batch {
     const int t = platform::thread_index();
     const bool owns = t < owners();
     Segment segment{};
-    if (owns) segment = shares_.segments[number(t)];
+    if (owns) segment = shares_.segments.row(number(t));
 
-    i64 unit = 0;
-    i64 start = 0;
-    bool first = t == 0;
-    bool last = first;
-    if (shares_.of_columns()) {
-      platform::barrier();
-    } else {
-      const Work work{owns ? segment.size + abi::segment_overhead : 0};
-      const auto scanned = block::scan(storage_.totals, work, Sum{});
-      const i64 after = unit_ + scanned.inclusive.units;
-      unit = after - work.units;
-      start = unit - unit_ - t * abi::segment_overhead;
-      unit_ += scanned.total.units;
-      // The segments in which the share begins and ends, or else those nearest to there.
-      const bool final = t == owners() - 1;
-      first = owns && (first || unit <= shares_.begin()) && (final || after > shares_.begin());
-      last = owns && unit < shares_.end() && (final || after >= shares_.end());
-    }
+    const Work work{owns ? segment.size + abi::segment_overhead : 0};
+    const auto scanned = block::scan(storage_.totals, work, Sum{});
+    const i64 after = unit_ + scanned.inclusive.units;
+    const i64 unit = after - work.units;
+    const i64 start = unit - unit_ - t * abi::segment_overhead;
+    unit_ += scanned.total.units;
+    // The segments in which the share begins and ends, or else those nearest to there.
+    const bool final = t == owners() - 1;
+    const bool last = owns && unit < shares_.end() && (final || after >= shares_.end());
+    const bool first = shares_.tails_only() ? last
+                                            : owns && (t == 0 || unit <= shares_.begin()) &&
+                                                  (final || after > shares_.begin());
     const Portion portion = shares_.portion(unit, segment.size);
     storage_.starts[t] = start;
     storage_.ends[t] = start + segment.size;
     storage_.shifts[t] = segment.index(Job::reverse ? start + segment.size - 1 : -start);
-    if (last) storage_.end = start + portion.to;
-    if (shares_.tails_only()) {
-      if (last) storage_.begin = start + (portion.to < segment.size ? portion.from : portion.to);
-    } else if (first) {
-      storage_.begin = start + portion.from;
+    if (first) {
+      const bool needless = shares_.tails_only() && portion.to == segment.size;
+      storage_.begin = start + (needless ? portion.to : portion.from);
+      storage_.first_owner = static_cast<u16>(t);
+    }
+    if (last) {
+      storage_.end = start + portion.to;
+      storage_.last_owner = static_cast<u16>(t);
     }
     platform::barrier();
     return owns && portion.exists;
   }
 
   PJ_INLINE int owners() const {
-    return static_cast<int>(lesser<i64>(shares_.step.segments - turn_, shares_.step.batch));
+    return static_cast<int>(lesser<i64>(shares_.step.segments - turn_, Job::threads));
   }
   PJ_INLINE i64 begin() const { return storage_.begin; }
   PJ_INLINE i64 end() const { return storage_.end; }
+  PJ_INLINE int first_owner() const { return storage_.first_owner; }
+  PJ_INLINE int last_owner() const { return storage_.last_owner; }
 
   PJ_INLINE i64 number(int owner) const { return shares_.number(turn_ + owner); }
   PJ_INLINE i64 start_of(int owner) const { return storage_.starts[owner]; }
@@ -117,9 +114,9 @@ class Batch {
   PJ_INLINE bool in_line(int owner) const { return storage_.shifts[owner] == storage_.shifts[0]; }
 
   /// How far apart in memory the items of adjacent places are.
-  PJ_INLINE i64 stride() const { return (Job::reverse ? -1 : 1) * shares_.segments.stride(); }
+  static constexpr i64 stride = Job::reverse ? -1 : 1;
   PJ_INLINE i64 index(int owner, i64 place) const {
-    return storage_.shifts[owner] + place * stride();
+    return storage_.shifts[owner] + place * stride;
   }
   /// In the order of memory.
   PJ_INLINE i64 position(int owner, i64 place) const {
@@ -128,7 +125,7 @@ class Batch {
 
   /// It starts with the first place, whichever end of memory that is.
   PJ_INLINE Segment segment(int owner) const {
-    return {index(owner, start_of(owner)), end_of(owner) - start_of(owner), stride()};
+    return {index(owner, start_of(owner)), end_of(owner) - start_of(owner), stride};
   }
   PJ_INLINE Portion portion(int owner) const {
     return Portion::of(begin(), end(), start_of(owner), end_of(owner) - start_of(owner));

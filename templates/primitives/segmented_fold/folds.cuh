@@ -1,6 +1,7 @@
 // What a segmented primitive folds, and what becomes of a segment's total.
 //
-// A fold loads an `Item`, lifts it to a `Value`, and joins those with `op`.
+// A fold loads an `Item`, lifts it to a `Value`, and joins those with `op`. If it `commutes`, then
+// `merge` joins the folds of any two sets of items. Otherwise `merge` is the same as `op`.
 #pragma once
 
 #include <primjit/grid/segments.cuh>
@@ -16,6 +17,9 @@ struct OperatorFold {
   using Value = Item;
   static constexpr bool scans = Job::tuning.scans;
   static constexpr bool locates = false;
+  static constexpr bool commutes = Job::commutative;
+  /// Whether `op` may be given values that are no items.
+  static constexpr bool takes_any = Job::built_in != BuiltIn::none;
 
   const Job& job;
   const Value init = job.arguments.init.get();
@@ -25,13 +29,18 @@ struct OperatorFold {
   PJ_INLINE Item load(i64 segment, i64 position, i64 i) const {
     return job.at(segment, position).load(i);
   }
+  /// The same from inputs that have been read. `origin` is `i` less the position.
+  PJ_INLINE Item load(const auto& inputs, int k, i64 segment, i64 origin, i64 i) const {
+    return job.at(segment, i - origin).load(inputs, k, i);
+  }
   PJ_INLINE static Value lift(const Item& item, i64 /*position*/) { return item; }
   PJ_INLINE static Value moved(const Value& value, i64 /*positions*/) { return value; }
   PJ_INLINE Value op(const Value& a, const Value& b) const { return job.op(a, b); }
+  PJ_INLINE Value merge(const Value& a, const Value& b) const { return job.op(a, b); }
 
   PJ_INLINE void finish(i64 number, const Segment& segment, Value total) const {
     // A built-in takes any operand, and then this needs no branch.
-    if (has_init() && (Job::built_in != BuiltIn::none || segment.size > 0)) total = op(init, total);
+    if (has_init() && (takes_any || segment.size > 0)) total = op(init, total);
     job.at(number, 0).code.pj_store(number, segment.size == 0 ? init : total);
   }
 };
@@ -47,6 +56,7 @@ struct ExtremumFold {
   static_assert(sizeof(Value) <= abi::extremum_layout.size);
   static constexpr bool scans = false;
   static constexpr bool locates = true;
+  static constexpr bool commutes = true;
   static constexpr bool greatest = Job::tuning.greatest;
 
   const Job& job;
@@ -54,11 +64,17 @@ struct ExtremumFold {
   PJ_INLINE Item load(i64 segment, i64 position, i64 i) const {
     return primjit::rank_of<greatest>(job.at(segment, position).load(i));
   }
+  PJ_INLINE Item load(const auto& inputs, int k, i64 segment, i64 origin, i64 i) const {
+    return primjit::rank_of<greatest>(job.at(segment, i - origin).load(inputs, k, i));
+  }
   PJ_INLINE static Value lift(Item rank, i64 position) { return {rank, position}; }
   PJ_INLINE static Value moved(const Value& value, i64 positions) {
     return {value.rank, value.position + positions};
   }
   PJ_INLINE static Value op(Value a, Value b) { return b.rank < a.rank ? b : a; }
+  PJ_INLINE static Value merge(Value a, Value b) {
+    return b.rank < a.rank || (b.rank == a.rank && b.position < a.position) ? b : a;
+  }
 
   PJ_INLINE void finish(i64 number, const Segment& segment, const Value& best) const {
     // -1 for an empty segment. With malformed offsets, `best` can be anything.

@@ -35,7 +35,7 @@ class Pieces {
   using Value = typename Fold::Value;
   static constexpr int items = Job::items;
   static constexpr int capacity = Job::threads * items;
-  static constexpr int chunk_items = Job::chunk_items;
+  static constexpr int chunk_items = Job::tuning.run_chunk;
   using Chunk = detail::Chunk<Item, chunk_items>;
   using Marks = detail::Chunk<u16, chunk_items>;
 
@@ -71,20 +71,20 @@ class Pieces {
     storage_.marks[slot] = static_cast<u16>(t | owned | (Fold::scans && seed.exists ? seeded : 0));
     if constexpr (Fold::scans) storage_.seeds[t] = seed.fold;
   }
-  PJ_INLINE void skip(int slot) const { storage_.marks[slot] = gap; }
 
   /// The tile ends after `count` slots.
   PJ_INLINE void close(int count) const {
     const int whole_chunks = divide_up(count, chunk_items) * chunk_items;
 #pragma unroll 1
-    for (int p = count + platform::thread_index(); p < whole_chunks; p += Job::threads) skip(p);
+    for (int p = count + platform::thread_index(); p < whole_chunks; p += Job::threads)
+      storage_.marks[p] = gap;
   }
 
   PJ_INLINE int first_owner() const { return storage_.marks[0] & owner_bits; }
 
-  /// Folds every piece and, if `scanning`, replaces it by its scan. All threads call it. It starts
+  /// Folds every piece and, in a scan, replaces it by its scan. All threads call it. It starts
   /// and ends with a barrier, and leaves no marks.
-  PJ_INLINE void fold(int count, bool scanning) const {
+  PJ_INLINE void fold(int count) const {
     const int t = platform::thread_index();
     const int begin = t * items;
     const int end = lesser(begin + items, count);
@@ -113,9 +113,7 @@ class Pieces {
     if (follows && mine.mark != 0)
       deliver(before.mark, led ? fold_.op(before.fold, lead) : before.fold);
     if (t == 0) deliver(total.mark, total.fold);
-    if constexpr (Fold::scans) {
-      if (scanning) scan(begin, end, follows && led, before);
-    }
+    if constexpr (Fold::scans) scan(begin, end, follows && led, before);
 #pragma unroll 1
     for (int p = begin; p < end; p += chunk_items) Marks{}.write(&storage_.marks[p]);
     platform::barrier();

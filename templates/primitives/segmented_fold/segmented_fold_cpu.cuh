@@ -1,5 +1,5 @@
-// Segmented reduce, scan, argmin and argmax on the CPU, with the same shares and launches as on a
-// GPU. Read `shares.cuh` first, and then `sweep_segments`.
+// Segmented reduce, scan, argmin and argmax on the CPU, with the shares and launches that a GPU has
+// for offsets. Read `shares.cuh` first, and then `sweep_segments`.
 #pragma once
 
 #include <primjit/collective/search.cuh>
@@ -101,7 +101,7 @@ PJ_INLINE void sweep_band(const FoldOf<Job>& fold, const Shares<Job>& shares, i6
   using Fold = FoldOf<Job>;
   const Portion portion = shares.portion(0, first.size);
   if (shares.tails_only() && portion.to == first.size) return;
-  typename Fold::Value folds[Job::tuning.band_columns];
+  typename Fold::Value folds[Job::tuning.column_chunk];
   const auto down = [&](i64 from, i64 to, auto visit) {
     for (i64 p = from; p < to; ++p) {
       const i64 position = Job::reverse ? first.size - 1 - p : p;
@@ -167,7 +167,7 @@ PJ_INLINE void sweep_segments(const Job& job, platform::Block block) {
     i64 left_in_slab = stride - number % stride;
     for (int column = 0, columns = shares.columns_from(number); column < columns;) {
       const int width = static_cast<int>(
-          lesser<i64>(lesser(columns - column, Job::tuning.band_columns), left_in_slab));
+          lesser<i64>(lesser(columns - column, Job::tuning.column_chunk), left_in_slab));
       cpu::sweep_band(fold, shares, number + column, first, column, width);
       column += width;
       first.begin += width;

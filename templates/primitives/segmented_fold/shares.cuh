@@ -1,5 +1,6 @@
-// How the blocks of a segmented fold divide the work. Read this file first. The division is that of
-// Merrill and Garland, "Merge-based Parallel Sparse Matrix-Vector Multiplication", 2016.
+// How the blocks of a segmented fold divide the work: on a GPU that of segments by offsets, and on
+// the CPU that of all. The division is that of Merrill and Garland, "Merge-based Parallel Sparse
+// Matrix-Vector Multiplication", 2016.
 //
 // Picture the segments end to end on one line. Each takes a unit for every item, and then
 // `segment_overhead` more units. Each block gets an equal part of the line, which is its share:
@@ -149,15 +150,17 @@ class Shares {
   }
 
   PJ_INLINE Value& tail(i64 block, int column) const {
-    return static_cast<Value*>(step.tails)[block * step.width + column];
+    return static_cast<Value*>(step.tails)[block * (Job::tuning.by_size ? step.width : 1) + column];
   }
 
   const abi::SegmentStep& step;
-  const Segments<Job> segments;
+  const Segments<Job, Job::tuning.by_size != 0, Job::tuning.by_offsets != 0,
+                 Job::tuning.with_ends != 0>
+      segments;
 
  private:
   PJ_INLINE Value& head(i64 block, int column) const {
-    return static_cast<Value*>(step.heads)[block * step.width + column];
+    return static_cast<Value*>(step.heads)[block * (Job::tuning.by_size ? step.width : 1) + column];
   }
 
   u32 block_;

@@ -1,5 +1,5 @@
 // Moves the items of one tile of a `Batch` between memory and `Pieces`. Neighbouring threads take
-// neighbouring items of memory, so the columns of a tile are transposed on the way.
+// neighbouring places.
 #pragma once
 
 #include <primjit/collective/search.cuh>
@@ -19,72 +19,45 @@ struct TileMover {
   /// The tile's places.
   i64 first;
   int span;
-  /// The calling thread moves every `depth`th of them from `first_place` on, to the slots from
-  /// `base` on.
-  int first_place;
-  int depth;
-  int base;
-  /// The owner of all those items. If `searched`, they have several, and each is found by a search.
+  /// The owner of its first item. If `searched`, that of each other item is found by a search.
   int owner;
   bool searched;
 
-  /// Loads the tile. If the operator commutes and the owner's places go on to `limit`, a thread
-  /// also folds its items of those into its first slot, in a loop with no barrier. Returns the
-  /// place where that stopped.
-  PJ_INLINE i64 load(i64 limit) const {
-    i64 next = first + span;
+  PJ_INLINE void load() const {
+    const int t = platform::thread_index();
     if (searched) {
 #pragma unroll 1
-      for (int p = first_place; p < span; p += depth) {
+      for (int p = t; p < span; p += Job::threads) {
         const int whose = owner_of(first + p);
         pieces[p] = item(whose, first + p, batch.index(whose, first + p));
       }
-      return next;
+      return;
     }
     constexpr int burst = divide_up(Job::items, divide_up(Job::items, 12));
+    const i64 index = batch.index(owner, first);
 #pragma unroll 1
-    for (int p = first_place; p < span; p += burst * depth) {
-      // Places past the end repeat the thread's first, so there is no branch between the loads.
-      const auto place = [&](int k) { return p + k * depth < span ? p + k * depth : p; };
-      const i64 index = batch.index(owner, first);
+    for (int p = t; p < span; p += burst * Job::threads) {
+      // Places past the end repeat the last, so there is no branch between the loads.
       Item items[burst];
 #pragma unroll
-      for (int k = 0; k < burst; ++k)
-        items[k] = item(owner, first + place(k), index + place(k) * batch.stride());
+      for (int k = 0; k < burst; ++k) {
+        const int place = lesser(p + k * Job::threads, span - 1);
+        items[k] = item(owner, first + place, index + place * batch.stride);
+      }
 #pragma unroll
-      for (int k = 0; k < burst; ++k) pieces[base + place(k)] = items[k];
-    }
-    if constexpr (Job::commutative) {
-      constexpr int stream = detail::unroll_for<Item>(8);
-      const int places = stream * depth;
-#pragma unroll 1
-      for (; depth <= span && next + places <= limit; next += places) {
-        if (first_place >= span) continue;
-        const i64 index = batch.index(owner, next + first_place);
-        Item items[stream];
-#pragma unroll
-        for (int k = 0; k < stream; ++k)
-          items[k] =
-              item(owner, next + (first_place + k * depth), index + k * fold.job.step().jump);
-        const auto op = [&](const Item& a, const Item& b) { return fold.op(a, b); };
-        pieces[base + first_place] =
-            op(pieces[base + first_place], detail::fold_run<stream>(items, op, stream));
+      for (int k = 0; k < burst; ++k) {
+        if (p + k * Job::threads < span) pieces[p + k * Job::threads] = items[k];
       }
     }
-    return next;
   }
 
   PJ_INLINE void store() const {
-    i64 index = batch.index(first_place < span ? owner : 0, first + first_place);
+    const i64 index = batch.index(owner, first);
 #pragma unroll 1
-    for (int p = first_place; p < span; p += depth, index += fold.job.step().jump) {
-      int whose = owner;
-      if (searched) {
-        whose = owner_of(first + p);
-        index = batch.index(whose, first + p);
-      }
+    for (int p = platform::thread_index(); p < span; p += Job::threads) {
+      const int whose = searched ? owner_of(first + p) : owner;
       fold.job.at(batch.number(whose), batch.position(whose, first + p))
-          .store(index, pieces[base + p]);
+          .store(searched ? batch.index(whose, first + p) : index + p * batch.stride, pieces[p]);
     }
   }
 

@@ -55,14 +55,9 @@ class Compaction {
         if constexpr (parts == 2) {
           set_flag(1, k, !taken && job.template predicate<2>(rows, k, i, item_[k]));
         }
-      } else if (k % width != 0) {
-        set_flag(0, k, !job.equal(item_[k - 1], item_[k]));
-      } else {
-        // The item before a chunk is in a line that a neighbour has just brought into the cache.
-        const bool repeats = job.equal(job.load(i > 0 ? i - 1 : 0), item_[k]);
-        set_flag(0, k, i == 0 || !repeats);
       }
     }
+    if constexpr (S == SelectKind::unique) flag_heads(job, first, count);
     if (count < capacity) clear_flags_past(count);
   }
 
@@ -127,11 +122,44 @@ class Compaction {
     return sizes;
   }
 
+  /// The flags of the first part, in the calling thread's chunk of one round of loads.
+  PJ_INLINE u32 chunk_flags(int round) const {
+    return flags_[0][round * width / 32] >> round * width % 32 & ((1U << width) - 1);
+  }
+
   PJ_INLINE const Value& first_item() const { return item_[0]; }
   PJ_INLINE bool flag(int part, int k) const { return (flags_[part][k / 32] >> k % 32 & 1) != 0; }
 
  private:
   PJ_INLINE void set_flag(int part, int k, bool on) { flags_[part][k / 32] |= u32{on} << k % 32; }
+
+  /// Flags each item that differs from the one before it.
+  PJ_INLINE void flag_heads(const Job& job, i64 first, int count) {
+    using Warp = detail::WarpTeam<platform::warp_size>;
+    // The item before a chunk is the last of the lane before. The first lane loads it, as do all
+    // if it is large.
+    constexpr bool shuffles = sizeof(Value) <= 16;
+    Value before[Arrangement::rounds]{};
+    if (!shuffles || Warp::rank() == 0) {
+#pragma unroll
+      for (int r = 0; r < Arrangement::rounds; ++r) {
+        const i64 i = first + lesser(Arrangement::start() + r * Arrangement::stride, count - 1);
+        before[r] = job.load(i > 0 ? i - 1 : 0);
+      }
+    }
+#pragma unroll
+    for (int r = 0; r < Arrangement::rounds; ++r) {
+      const int k = r * width;
+      if constexpr (shuffles) {
+        const Value neighbours = Warp::shuffle_up(item_[k + width - 1], 1);
+        if (Warp::rank() > 0) before[r] = neighbours;
+      }
+      const bool repeats = job.equal(before[r], item_[k]);
+      set_flag(0, k, !repeats || (r == 0 && first + Arrangement::start() == 0));
+#pragma unroll
+      for (int j = k + 1; j < k + width; ++j) set_flag(0, j, !job.equal(item_[j - 1], item_[j]));
+    }
+  }
 
   /// Counts among `size` items from item `k` on, all of one chunk.
   PJ_INLINE int count_flags(int part, int k, int size) const {

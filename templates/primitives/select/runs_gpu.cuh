@@ -65,7 +65,8 @@ PJ_INLINE void run_length_encode(const Job& job) {
   }
 }
 
-/// Scans the tile, starting afresh at each head, which leaves a run's fold in its last item.
+/// Each thread scans its items, starting afresh at each head, which leaves a run's fold in its last
+/// item.
 template <class Job>
 PJ_INLINE void reduce_by_key(const Job& job) {
   using Value = typename Job::Value;
@@ -73,7 +74,8 @@ PJ_INLINE void reduce_by_key(const Job& job) {
   using Local = Carry<int, Value>;
   using Global = Carry<i64, Value>;
   PJ_SHARED typename Tile::Storage stage;
-  PJ_SHARED Heads<KeysOf<Job>> heads;
+  // It has the keys' flags until the block's scan, and then the list of the heads.
+  PJ_SHARED detail::Slots<u16, Tile::capacity> heads;
   PJ_SHARED block::ScanScratch<Local, Job::threads> totals;
   PJ_SHARED ChainStorage<Global> carry;
   static_assert(
@@ -86,54 +88,49 @@ PJ_INLINE void reduce_by_key(const Job& job) {
   if (chain.count == 0) return primjit::store_selected(job, chain, Counts<1>{});
 
   const int t = platform::thread_index();
-  const KeysOf<Job> keys{job};
+  auto* const flags = reinterpret_cast<typename HeadBits<Job>::Flags*>(&heads[0]);
+  HeadBits<Job>::find(flags, job, chain.first, chain.count);
   const Tile tile(stage, job, chain.first, chain.count);
-  const int own = heads.find(keys, chain.first, chain.count);
-  const int skipped = heads.before(t * Job::items, own);
+  const HeadBits<Job> bits(flags);
 
-  // Goes on from `open`, if `seeded`, along the calling thread's items.
-  const auto advance = [&]<bool Writes>(Value open, bool seeded) {
-    int entry = skipped;
-    int ahead = heads[entry] - t * Job::items;
-    const auto visit = [&](bool first, Value& item) {
-      const bool head = ahead == 0;
-      if (head) {
-        ++entry;
-        ahead = heads[entry] - heads[entry - 1];
-      }
-      --ahead;
-      open = head || (first && !seeded) ? item : job.op(open, item);
-      if constexpr (Writes) item = open;
-    };
-    if constexpr (Tile::staged) {
-      tile.template walk<Writes, false>(visit);
-    } else if (Value only = tile.fold(); t < chain.count) {
-      visit(true, only);
-    }
-    return Local{entry - skipped, open};
-  };
-  const Local mine = advance.template operator()<false>(Value{}, false);
+  Local mine{bits.count(), {}};
+  if constexpr (Tile::staged) {
+    HeadBits<Job> ahead = bits;
+    tile.template walk<true, false>([&](bool first, Value& item) {
+      item = mine.open = ahead.pop() || first ? item : job.op(mine.open, item);
+    });
+  } else {
+    mine.open = tile.fold();
+  }
   const auto scanned = block::scan(totals, mine, join, tile.owners());
-  const Global before = chain.exchange_prefix({own, scanned.total.open});
-  primjit::store_selected(job, chain, Counts<1>{before.heads + own});
+  const int own = scanned.total.heads;
+  int entry = scanned.inclusive.heads;
+  int first_head = 0;
+  bits.for_each_backwards([&](int k) {
+    first_head = t * Job::items + k;
+    heads[--entry] = static_cast<u16>(first_head);
+  });
 
   // The first tile starts with a head, so its prefix never reaches `op`.
-  const Value open =
-      t > 0 && t < tile.owners() ? before.then(job, scanned.exclusive).open : before.open;
-  const Local through = advance.template operator()<true>(open, true);
-  const ClosedRuns closed_runs(own, chain.ticket == 0, chain.last);
-  if (t == 0 && closed_runs.begin == 0 && heads[0] == 0) job.store(before.heads - 1, before.open);
-  if constexpr (Tile::staged) {
-    platform::barrier();
-#pragma unroll 1
-    for (int p = t; p < closed_runs.end; p += Job::threads) {
-      if (heads[p] > 0) job.store(before.heads + p - 1, stage[heads[p] - 1]);
+  const Global before = chain.exchange_prefix({own, scanned.total.open});
+  primjit::store_selected(job, chain, Counts<1>{before.heads + own});
+  if (chain.writes_total()) job.store(before.heads + own - 1, before.then(job, scanned.total).open);
+  // Only the run that a thread's first head closes lacks the items of earlier threads.
+  if (mine.heads > 0 && chain.first + first_head > 0) {
+    const Value earlier = t > 0 ? before.then(job, scanned.exclusive).open : before.open;
+    if (!Tile::staged || first_head == 0) {
+      job.store(before.heads + entry - 1, earlier);
+    } else {
+      Value& closed = stage[first_head - 1];
+      closed = bits.peek() ? earlier : job.op(earlier, closed);
     }
-  } else if (const int p = skipped + through.heads; p < closed_runs.end && heads[p] == t + 1) {
-    job.store(before.heads + p - 1, through.open);
   }
+  if constexpr (Tile::staged) platform::barrier();
 #pragma unroll 1
-  for (int p = t; p < own; p += Job::threads) keys.keep(before.heads + p, chain.first + heads[p]);
+  for (int p = t; p < own; p += Job::threads) {
+    KeysOf<Job>{job}.keep(before.heads + p, chain.first + heads[p]);
+    if (Tile::staged && heads[p] > 0) job.store(before.heads + p - 1, stage[heads[p] - 1]);
+  }
 }
 
 }  // namespace primjit::gpu

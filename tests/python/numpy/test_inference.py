@@ -1,5 +1,6 @@
 """The types and shapes that calls get when they name none, in Python and on the command line."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -112,6 +113,29 @@ def test_a_load_that_tells_no_type():
         primjit.transform([1], load="Own{1}", preamble="struct Own { int x; };")
     with pytest.raises(primjit.Error, match=r"transform does not compile .* error in 'load'"):
         primjit.transform([1], load="in +* 2")
+
+
+def test_a_function_promises_its_form_of_segments(run_python, tmp_path):
+    calls = {
+        "x, 'sum', axis=-1": "rows",
+        "x, 'max', axis=1": "rows",
+        "x, 'min', axis=0": "columns",
+        "x, 'and', segment_size=2, segment_stride=3": "columns",
+        "x, 'or', offsets=[0, 6]": "offsets",
+        "x, 'xor', offsets=[0], ends=[6]": "ends",
+        "x, 'prod', axis=0, segment_form='any'": None,
+        "x[:0], 'sum', axis=0": None,
+    }
+    script = "import numpy, primjit; x = numpy.ones((2, 3, 1), 'i8')"
+    script += "".join(f"; primjit.reduce({call})" for call in calls)
+    manifest = tmp_path / "calls.jsonl"
+    run_python("-c", script, env={**os.environ, "PRIMJIT_RECORD": str(manifest)})
+    requests = [json.loads(line) for line in manifest.read_text().splitlines()]
+    assert [request.get("segment_form") for request in requests] == list(calls.values())
+    with pytest.raises(ValueError, match="promises 'rows', but this run gives a 'segment_stride'"):
+        primjit.reduce(np.ones((2, 3), "i8"), axis=0, segment_form="rows")
+    with pytest.raises(ValueError, match="unknown segment_form 'row'"):
+        primjit.reduce(np.ones((2, 3), "i8"), axis=1, segment_form="row")
 
 
 def test_a_bundle_holds_the_type_of_a_load(run_python, tmp_path):

@@ -1,5 +1,6 @@
 // Segmented reduce, scan, argmin and argmax, against the standard library on each segment.
 #include <cmath>
+#include <iterator>
 #include <numeric>
 
 #include "runtime/types/types.hpp"
@@ -49,10 +50,51 @@ std::size_t tile_of(const AnyPlan& plan) {
          static_cast<std::size_t>(plan.binary().items_per_thread());
 }
 
-std::vector<SegmentLayout> layouts_to_reduce(Context& context, const AnyPlan& plan) {
-  std::vector<SegmentLayout> layouts = segment_layouts(context, tile_of(plan));
-  layouts.push_back(sliding_windows(300, 21, 2));
-  layouts.push_back(sliding_windows(4, 2 * tile_of(plan) + 1, 7));
+std::string_view form_of(const SegmentLayout& layout) {
+  if (layout.size == 0) return layout.ends ? "ends" : "offsets";
+  return layout.stride > 1 ? "columns" : "rows";
+}
+
+SegmentLayout axis_layout(std::size_t outer, std::size_t size, std::size_t stride = 1) {
+  return {.name = fmt::format("[{}, {}, {}]", outer, size, stride),
+          .count = outer * size * stride,
+          .size = size,
+          .stride = stride};
+}
+
+/// Rows for teams of every size, aligned and not, and columns likewise. On a GPU, the longest
+/// take several blocks, and in a scan several tiles in each.
+std::vector<SegmentLayout> axis_layouts(std::size_t tile) {
+  std::vector<SegmentLayout> layouts{
+      axis_layout(3, 4 * tile),        axis_layout(3, 2 * tile + 1),
+      axis_layout(2, 21 * tile + 7),   axis_layout(1, tile / 2, 16),
+      axis_layout(2, tile / 3 + 1, 7), axis_layout(1, 3 * tile + 1, 2),
+      axis_layout(3, 9, 272),          axis_layout(2, 70, 131)};
+  if (tile <= 512) layouts.push_back(axis_layout(2, 130 * tile + 3));
+  for (const std::size_t size : {2UL, 7UL, 16UL, 32UL, 33UL, 100UL, 256UL, 515UL, 1100UL})
+    layouts.push_back(axis_layout(3000 / size + 3, size));
+  return layouts;
+}
+
+/// Those that the request allows. One that promises rows or columns is given more of them.
+template <class R>
+std::vector<SegmentLayout> layouts_for(Context& context, const R& request, const AnyPlan& plan) {
+  const std::size_t tile = tile_of(plan);
+  std::vector<SegmentLayout> layouts = segment_layouts(context, tile);
+  if (!std::is_same_v<R, SegmentedScan>) {
+    layouts.push_back(sliding_windows(300, 21, 2));
+    layouts.push_back(sliding_windows(4, 2 * tile + 1, 7));
+  }
+  // Long enough to be folded without tiles, with empty and short ones among them.
+  layouts.push_back(ragged_layout("long and short", 24, [&](std::size_t s) {
+    return context.random() % (s % 3 == 0 ? 3 : 1500);
+  }));
+  if (request.segment_form.empty()) return layouts;
+  std::ranges::copy(axis_layouts(tile), std::back_inserter(layouts));
+  std::erase_if(layouts, [&](const SegmentLayout& layout) {
+    return form_of(layout) != request.segment_form;
+  });
+  if (request.segment_form == "columns") layouts.push_back(axis_layout(3, 50));
   return layouts;
 }
 
@@ -61,7 +103,7 @@ void check_segments(Context& context, const R& request, const Algebra<T>& algebr
                     const std::vector<SegmentLayout>& more = {}) {
   constexpr bool scans = std::is_same_v<R, SegmentedScan>;
   const AnyPlan plan = context.device.plan(request);
-  auto layouts = scans ? segment_layouts(context, tile_of(plan)) : layouts_to_reduce(context, plan);
+  auto layouts = layouts_for(context, request, plan);
   layouts.insert(layouts.end(), more.begin(), more.end());
   for (const SegmentLayout& layout : layouts) {
     const auto make = [&](std::size_t /*k*/) { return algebra.make(context.random); };
@@ -132,7 +174,7 @@ void check_segment_extrema(Context& context, const R& request) {
   const Type type = request.type;
   const AnyPlan plan = context.device.plan(request);
   const long double worst = greatest ? detail::lowest_of(type) : detail::highest_of(type);
-  for (const SegmentLayout& layout : layouts_to_reduce(context, plan)) {
+  for (const SegmentLayout& layout : layouts_for(context, request, plan)) {
     // Few values make ties, and rare ones a winner that can be anywhere.
     const Numbers items = generate<long double>(layout.count, [&](std::size_t) -> long double {
       const auto draw = context.random() % 4000;
@@ -151,7 +193,7 @@ void check_segment_extrema(Context& context, const R& request) {
       positions.push_back(own.empty() ? -1 : found - own.begin());
       winners.push_back(own.empty() ? worst : *found);
     }
-    const Guarded in = guarded(context.device, type, items, 1);
+    const Guarded in = guarded(context.device, type, items, context.random() % 2);
     const Guarded out(context.device, type, layout.segments(), 0);
     const Guarded index(context.device, i64, layout.segments(), 0);
     const bool wants_items = context.random() % 4 != 0;
@@ -162,7 +204,7 @@ void check_segment_extrema(Context& context, const R& request) {
     expect_guarded(index, positions, layout.name);
     if (wants_items) expect(out.read() == pack(type, winners), layout.name + ": the items' bits");
   }
-  check_malformed(context, plan, type, false);
+  if (request.segment_form.empty()) check_malformed(context, plan, type, false);
 }
 
 /// Each result is stored once, and `load` and `store` see where they are.
@@ -212,21 +254,47 @@ void check_segment_expressions(Context& context) {
 }
 
 /// Sums that round have the same bits under other schedules and at another alignment.
-void check_segment_bits(Context& context) {
-  const AnyPlan plan = context.device.plan(SegmentedScan{.type = f32});
-  const SegmentLayout layout = ragged_layout(
-      "rounding", 30, [&](std::size_t s) { return s == 9 ? 4 * tile_of(plan) : 11 * s; });
-  const Numbers items = generate<long double>(layout.count, [&](std::size_t) {
-    return 1 / (1 + static_cast<float>(context.random() % 999));
-  });
-  std::array<std::string, 2> results;
-  for (const std::size_t offset : {0UL, 1UL}) {
-    const Guarded memory = guarded(context.device, f32, items, offset);
-    layout.run(context.device, plan, {{"in", memory.view()}, {"out", memory.view()}});
-    results.at(offset) = memory.read();
+template <class R>
+void check_segment_bits(Context& context, const R& request) {
+  const AnyPlan plan = context.device.plan(request);
+  const std::size_t tile = tile_of(plan);
+  for (const SegmentLayout& layout :
+       {ragged_layout("rounding", 30, [&](std::size_t s) { return s == 9 ? 4 * tile : 11 * s; }),
+        axis_layout(2, 3 * tile + 1), axis_layout(9, 301), axis_layout(1, 1500, 8)}) {
+    const Numbers items = generate<long double>(layout.count, [&](std::size_t) {
+      return 1 / (1 + static_cast<float>(context.random() % 999));
+    });
+    std::array<std::string, 2> results;
+    for (const std::size_t offset : {0UL, 1UL}) {
+      const Guarded in = guarded(context.device, f32, items, offset);
+      const Guarded out = guarded(context.device, f32, items, offset);
+      layout.run(context.device, plan, {{"in", in.view()}, {"out", out.view()}});
+      results.at(offset) = out.read();
+    }
+    expect(results[0] == results[1], layout.name + ": the same bits");
   }
-  expect(results[0] == results[1], "the same bits");
-  check_malformed(context, plan, f32, true);
+  check_malformed(context, plan, f32, std::is_same_v<R, SegmentedScan>);
+}
+
+void check_segment_promises(Context& context) {
+  const Device& device = context.device;
+  const Buffer in = device.upload(std::vector<std::uint32_t>(6));
+  const Buffer out = device.upload(std::vector<std::uint32_t>(6));
+  const std::array layouts{axis_layout(2, 3), axis_layout(1, 3, 2),
+                           SegmentLayout{"offsets", 6, {0, 6}}, sliding_windows(2, 4, 2)};
+  for (const SegmentLayout& promised : layouts) {
+    const SegmentedReduce request{.type = u32,
+                                  .block_size = 128,
+                                  .items_per_thread = 8,
+                                  .segment_form = std::string(form_of(promised))};
+    check_segments(context, request, small_sums<std::uint32_t>());
+    const AnyPlan plan = device.plan(request);
+    for (const SegmentLayout& given : layouts) {
+      if (&given == &promised || (request.segment_form == "columns" && given.size > 0)) continue;
+      expect_refusal([&] { given.run(device, plan, {{"in", in}, {"out", out}}); },
+                     fmt::format("promises '{}', but this run gives", request.segment_form));
+    }
+  }
 }
 
 void check_segment_refusals(Context& context) {
@@ -268,7 +336,7 @@ void add_segmented(Cases& cases, const Target& target) {
   add("reduce f32", [](Context& context) {
     const SegmentedReduce request{.type = f32};
     check_segments(context, request, small_sums<float>());
-    check_malformed(context, context.device.plan(request), f32, false);
+    check_segment_bits(context, request);
   });
   add("reduce affine", [](Context& context) {
     check_segments(context, SegmentedReduce{.type = type_of<Affine>(), .op = affine_op},
@@ -277,7 +345,7 @@ void add_segmented(Cases& cases, const Target& target) {
   });
   add("scan f32", [](Context& context) {
     check_segments(context, SegmentedScan{.type = f32}, small_sums<float>());
-    check_segment_bits(context);
+    check_segment_bits(context, SegmentedScan{.type = f32});
   });
   add("scan u8, exclusive", [](Context& context) {
     check_segments(
@@ -298,7 +366,38 @@ void add_segmented(Cases& cases, const Target& target) {
     check_segment_extrema(context, SegmentedArgmax{.type = i64, .block_size = 5});
   });
   add("expressions", check_segment_expressions);
+  add("promised forms", check_segment_promises);
   if (target.family() == Target::Family::cpu) return;
+  for (const std::string form : {"rows", "columns"}) {
+    add(form + ", in order", [form](Context& context) {
+      const Type affine = type_of<Affine>();
+      check_segments(context,
+                     SegmentedReduce{.type = affine,
+                                     .op = affine_op,
+                                     .block_size = 128,
+                                     .items_per_thread = 4,
+                                     .segment_form = form},
+                     affine_maps());
+      check_segments(context,
+                     SegmentedScan{.type = affine,
+                                   .op = affine_op,
+                                   .block_size = 128,
+                                   .items_per_thread = 4,
+                                   .reverse = true,
+                                   .segment_form = form},
+                     affine_maps());
+    });
+    add(form + ", of bytes", [form](Context& context) {
+      check_segments(
+          context,
+          SegmentedScan{.type = u8, .block_size = 16, .exclusive = true, .segment_form = form},
+          small_sums<std::uint8_t>());
+      check_segment_extrema(
+          context,
+          SegmentedArgmax{
+              .type = f16, .block_size = 64, .items_per_thread = 16, .segment_form = form});
+    });
+  }
   // With such tiles a share has many, and a segment many shares.
   add("tiny tiles", [](Context& context) {
     const std::vector<SegmentLayout> large{

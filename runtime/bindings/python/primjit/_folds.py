@@ -12,7 +12,7 @@ from ._options import (
     Expression,
     Options,
     Output,
-    SegmentOptions,
+    SegmentFoldOptions,
     TypeLike,
     Value,
 )
@@ -29,7 +29,7 @@ def reduce(
     out: Output | None = None,
     commutative: bool = False,
     determinism: Determinism | None = None,
-    **options: Unpack[SegmentOptions],
+    **options: Unpack[SegmentFoldOptions],
 ) -> Array:
     """Folds the items into one, which is an array of no dimensions.
 
@@ -53,7 +53,7 @@ def scan(
     reverse: bool = False,
     commutative: bool = False,
     determinism: Determinism | None = None,
-    **options: Unpack[SegmentOptions],
+    **options: Unpack[SegmentFoldOptions],
 ) -> Array:
     """Folds every prefix of the items, or of each segment, as `reduce` would.
 
@@ -69,7 +69,7 @@ def argmin(
     offsets: ArrayLike | None = None,
     out: Output | None = None,
     index: Output | None = None,
-    **options: Unpack[SegmentOptions],
+    **options: Unpack[SegmentFoldOptions],
 ) -> Results:
     """Returns `(out, index)`: the first NaN or else the first least item, and where it is.
 
@@ -85,7 +85,7 @@ def argmax(
     offsets: ArrayLike | None = None,
     out: Output | None = None,
     index: Output | None = None,
-    **options: Unpack[SegmentOptions],
+    **options: Unpack[SegmentFoldOptions],
 ) -> Results:
     """Returns `(out, index)` as `argmin` does, for the greatest item."""
     return call("argmax", locals())

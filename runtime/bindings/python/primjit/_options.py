@@ -63,3 +63,9 @@ class SegmentOptions(Options, total=False):
     segment_size: int
     segment_stride: int
     offset_type: TypeLike
+
+
+class SegmentFoldOptions(SegmentOptions, total=False):
+    """A function promises the form of its segments by itself, unless this names one or `any`."""
+
+    segment_form: str
