@@ -72,7 +72,12 @@ PJ_INLINE void sweep_segments(const Job& job) {
       const auto slot = static_cast<int>(piece.from);
       if (owns) pieces.claim(slot, carry);
       pieces.close(span);
-      const bool scattered = platform::barrier_count(owns && !batch.in_line(t)) > 0;
+      bool scattered = false;
+      if constexpr (Job::tuning.with_ends) {
+        scattered = platform::barrier_count(owns && !batch.in_line(t)) > 0;
+      } else {
+        platform::barrier();
+      }
 
       // Segments that follow each other in memory load as one, unless expressions tell them apart.
       const int leader = pieces.first_owner();
