@@ -122,6 +122,7 @@ PJ_INLINE void merge_rounds(Merging& merging, Key* keys, u16* origins, Less less
 #pragma unroll
   for (int k = 0; k < Items; ++k) origins[k] = static_cast<u16>(start + k);
   detail::sort_run<Items>(keys, origins, less, mine);
+  constexpr bool is_ordering = is_same<Less, primjit::Less> && (Integer<Key> || is_floating<Key>);
 
 #pragma unroll 1
   for (int threads = 1; threads * Items < valid; threads *= 2) {
@@ -136,7 +137,7 @@ PJ_INLINE void merge_rounds(Merging& merging, Key* keys, u16* origins, Less less
     merging.keys.put_run(keys);
     if constexpr (Tracks) merging.origins.put_run(origins);
     sync();
-    detail::merge_runs<Team, Items, true>(
+    detail::merge_runs<Team, Items, !is_ordering>(
         merging, keys, less, AdjacentRuns::of<Items>(0, valid, Team::rank(), threads), mine, sync,
         [&]([[maybe_unused]] int k, [[maybe_unused]] int position) {
           if constexpr (Tracks) origins[k] = merging.origins[position];
