@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <set>
 #include <tuple>
 
 #include "runtime/types/promotion.hpp"
@@ -17,18 +16,13 @@
 namespace primjit::detail {
 namespace {
 
-/// Whether the value of `code`, or of a function of the `preamble` that it calls, can be a sum or a
-/// product.
-bool adds_or_multiplies(std::string_view code, std::string_view preamble) {
-  const std::set<std::string_view> words = words_of_value(Tokens(code));
-  const Tokens helpers(preamble);
-  for (std::size_t k = 0; k < helpers.size(); ++k) {
-    if (!is_name(helpers[k]) || !words.contains(helpers[k]) || helpers[k + 1] != "(") continue;
-    const std::size_t body = helpers.after(k + 1);
-    if (helpers[body] == "{" && adds_or_multiplies(helpers.text(body, helpers.after(body)), ""))
-      return true;
+/// Whether an operator is just `a + b` or `a * b`. Any other may rely on its operands' width.
+bool is_sum_or_product(std::string_view op) {
+  std::string words;
+  for (const std::string_view token : tokenize(op)) {
+    if (!is_one_of(token, "( ) ; return")) words += token;
   }
-  return std::ranges::any_of(words, [](auto word) { return is_one_of(word, "+ * += *="); });
+  return is_one_of(words, "a+b b+a a*b b*a a+=b a*=b a+=ba a*=ba");
 }
 
 class Inference {
@@ -189,9 +183,8 @@ class Inference {
     Type result = draft_.type;
     if (primitive_.folds && primitive_.associative) {
       const BuiltInOperator* const op = built_in();
-      const bool grows = op != nullptr
-                             ? !op->never_rounds
-                             : is_integer(result) && adds_or_multiplies(draft_.op, draft_.preamble);
+      const bool grows =
+          op != nullptr ? !op->never_rounds : is_integer(result) && is_sum_or_product(draft_.op);
       // Wrapping at each step or only at the end gives the same result.
       if (grows && is_integer(result) && !(stores_plainly && result == output))
         result = draft_.type = sum_type(result);
@@ -290,7 +283,6 @@ class Inference {
 void DraftRequest::note(std::string_view name, std::string_view text) {
   if (name == "op") op = trim(text);
   if (name == "store") store = trim(text);
-  if (name == "preamble") preamble = text;
   if (name == "segment_form") has_segment_form = true;
   if (name == "load") has_load = !trim(text).empty();
   if (name.ends_with("_type")) stated_types.push_back(field_named(name).name);

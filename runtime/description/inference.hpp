@@ -26,7 +26,6 @@ struct DraftRequest {
   // These come from `note`.
   std::string_view op;
   std::string_view store;
-  std::string_view preamble;
   bool has_load = false;
   bool has_segment_form = false;
   /// Such as `key_type`.

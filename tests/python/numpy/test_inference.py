@@ -217,15 +217,15 @@ def test_a_type_does_not_round_a_list_of_edges(by_command, samples, edges, count
     [
         ("a+b", np.uint64(200_000)),
         ("a += b; return a;", np.uint64(200_000)),
-        ("add(a, b)", np.uint64(200_000)),
-        ("min(a + b, 999)", np.uint64(999)),
+        ("return (b + a);", np.uint64(200_000)),
+        ("u8(a + b) < a ? 255 : a + b", np.uint8(255)),
         ("~(a ^ b)", np.uint8(255)),
         ("pick(a, b)", np.uint8(200)),
         ("a * a > b * b ? a : b", np.uint8(200)),
     ],
 )
-def test_an_operator_that_adds_widens_as_a_sum_does(call, op, expected):
-    preamble = "auto add(auto a, auto b) { return a + b; } u8 pick(u8 a, u8 b) { return a | b; }"
+def test_only_an_operator_that_is_a_sum_widens(call, op, expected):
+    preamble = "u8 pick(u8 a, u8 b) { return a | b; }"
     same(call("reduce", in_=np.full(1000, 200, "u1"), op=op, preamble=preamble), expected)
 
 
