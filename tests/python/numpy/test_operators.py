@@ -1,5 +1,6 @@
 """Python functions in place of C++, against the same functions on NumPy's scalars."""
 
+import array
 import functools
 import math
 import operator
@@ -13,6 +14,7 @@ from itertools import accumulate
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import primjit
@@ -177,7 +179,7 @@ def test_random_functions_give_numpys_values_and_types(seed):
     function = eval(f"lambda a, b, c: ({', '.join(expected)})")
     results = primjit.transform(tuple(arrays), load=function)
     for (text, column), found in zip(expected.items(), results, strict=True):
-        context = f"{text} of {[array.dtype.name for array in arrays]}"
+        context = f"{text} of {[each.dtype.name for each in arrays]}"
         np.testing.assert_array_equal(found, column, err_msg=context, strict=True)
 
 
@@ -235,12 +237,49 @@ def test_ufuncs_and_members_of_operator():
         primjit.reduce(pixels, np.subtract)
 
 
+def test_no_item_or_result_is_narrowed():
+    def twice(v):
+        return v * 2
+
+    assert primjit.transform(array.array("i", [1]), load=twice).tolist() == [2]
+    assert primjit.transform(array.array("d", [1.5]), load=twice).tolist() == [3]
+    big, digits = np.array([100], np.float32), 2
+    assert primjit.transform(big, load=lambda v: math.exp(v) if v > 1 else v) == math.exp(100)
+    assert primjit.transform(big.astype("f2"), load=lambda v: v if v < 0 else 100000) == 100000
+    assert primjit.transform(big, load=lambda v: v * 10**-digits) == 1
+    pixels, out = np.array([200, 200], "u1"), (np.zeros(2, "i8"), np.zeros(2, "f4"))
+    primjit.scan((pixels, pixels), op=lambda a, b: (a[0] + b[0], a[1] | b[1]), out=out)
+    assert out[0].tolist() == [200, 400]
+    halved = primjit.adjacent_difference(np.array([9, 4], "u1"), lambda a, b: (a - b) / 2)
+    assert halved.tolist() == [9, 125.5]
+    assert primjit.scan([4, 3, 0], np.logical_and).tolist() == [True, True, False]
+    assert primjit.transform([3], load=lambda v: (v, -v), type="int2").tolist() == [(3, -3)]
+
+
+def test_what_would_be_misread_is_refused():
+    x = np.array([1, 2])
+    with pytest.raises(ValueError, match="no type holds both"):
+        primjit.adjacent_difference(x, lambda a, b: (a - b) / 1e9)
+    with pytest.raises(ValueError, match="cannot be the input 'w'"):
+        primjit.select(inputs={"x": x, "w": x}, load=lambda x: x, predicate=lambda w: w > 1)
+    with pytest.raises(ValueError, match="'keys' cannot be a tuple of arrays"):
+        primjit.reduce_by_key((x, x), x, max)
+    with pytest.raises(ValueError, match="'params' maps names to values"):
+        primjit.reduce(x, max, params=3)
+    with pytest.raises(primjit.Error, match="trap"):
+        primjit.transform(x, load=lambda v: v ** (v - 2))
+    labelled = pd.Series([10, 20, 30], index=[2, 1, 0])
+    with pytest.raises(ValueError, match="by labels"):
+        primjit.transform(x, load=lambda v: labelled[v])
+
+
 def test_load_takes_inputs_in_order_or_by_name():
     inputs = {"x": np.array([10, 20]), "y": np.array([1, 2])}
     for load, expected in [
         (lambda first, second: first - second, [9, 18]),
         (lambda y, x: x - y, [9, 18]),
         (lambda i, y, n: y * 100 + n * 10 + i, [120, 221]),
+        (lambda x, y, n=5, *, i: x * n + i, [50, 101]),
         (lambda other, x, k: other * k, [3, 6]),
     ]:
         assert primjit.transform(inputs=inputs, params={"k": 3}, load=load).tolist() == expected

@@ -65,11 +65,11 @@ _REAL_REMAINDER = (
     "{T} pj_r = fmod({0}, {1}); "
     "{R} = pj_r == 0 ? copysign({T}(0), {1}) : (pj_r < 0) != ({1} < 0) ? pj_r + {1} : pj_r;"
 )
-# A negative exponent, for which NumPy raises an error, gives the power rounded towards zero.
+# A negative exponent is an error, as in NumPy.
 _INTEGER_POWER = (
+    "if ({1} < 0) __trap(); "
     "{U} pj_p = 1, pj_x = {U}({0}); for ({U} pj_e = {U}({1}); pj_e != 0; pj_e >>= 1) "
-    "{{ if (pj_e & 1) pj_p *= pj_x; pj_x *= pj_x; }} "
-    "{R} = {1} < 0 && (i64({0}) > 1 || i64({0}) < -1) ? {T}(0) : {T}(pj_p);"
+    "{{ if (pj_e & 1) pj_p *= pj_x; pj_x *= pj_x; }} {R} = {T}(pj_p);"
 )
 _MAGNITUDE = "({0} < 0 ? 0 - {U}({0}) : {U}({0}))"
 _GCD = (
@@ -238,9 +238,10 @@ def operate(body: Body, symbol: str, *values: Value) -> Value:
     # Python's `bool` is an integer in arithmetic, and a negative power is a float.
     if symbol not in ("&", "|", "^"):
         operands = [cast(body, x, "i64", True) if x.kind == "b" else x for x in operands]
-    if symbol == "**" and operands[0].kind == "i" and (operands[1].constant or 0).real < 0:
+    is_negative = operands[-1].negated or (operands[-1].constant or 0).real < 0
+    if symbol == "**" and operands[0].kind == "i" and is_negative:
         operands[0] = cast(body, operands[0], "f64", True)
-    return replace(apply(body, ufunc, operands), weak=True)
+    return replace(apply(body, ufunc, operands), weak=True, negated=symbol == "negative")
 
 
 def cast(body: Body, number: Number, scalar: str, weak: bool = False) -> Number:

@@ -110,6 +110,8 @@ class Captures:
             return Group(items, getattr(value, "_fields", ()))
         if not (type(value) in WEAK_TYPES or is_array(value) or isinstance(value, tuple | list)):
             return host
+        if hasattr(value, "iloc"):
+            raise TranslationError(f"pandas looks {label} up by labels; capture its .to_numpy()")
         name = f"captured_{len(self.params)}"
         self.params[name] = host.slot
         if type(value) in WEAK_TYPES:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import inspect
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from .._core import Type
+from .._dtypes import NUMPY_NAMES
 from .._errors import bad_request
 from .arithmetic import OPERATORS, truth
 from .body import Body
@@ -31,8 +33,11 @@ _BUILT_IN: dict[np.ufunc, str] = {
     np.bitwise_and: "and",
     np.bitwise_or: "or",
     np.bitwise_xor: "xor",
+    np.logical_and: "and",
+    np.logical_or: "or",
+    np.logical_xor: "xor",
 }
-_ALSO_ASSOCIATIVE = "fmin fmax logical_and logical_or logical_xor logaddexp hypot gcd"
+_ALSO_ASSOCIATIVE = "fmin fmax logaddexp hypot gcd"
 
 
 def built_in_operator(function: Any) -> str | None:
@@ -43,6 +48,11 @@ def built_in_operator(function: Any) -> str | None:
     if ufunc not in _BUILT_IN and ufunc.__name__ not in _ALSO_ASSOCIATIVE.split():
         raise bad_request(f"'op' must be associative, and {function.__name__} is not")
     return _BUILT_IN.get(ufunc)
+
+
+def is_logical(function: Any) -> bool:
+    """Such a ufunc folds `bool`s, whatever the items are."""
+    return isinstance(function, np.ufunc) and function.__name__.startswith("logical_")
 
 
 def tuple_goes_before(a: Any, b: Any) -> Any:
@@ -91,12 +101,15 @@ class Expression:
                 function = as_callable(self.captures.item(self.captures.keywords, self.field))
             callee = Callee(function).unwrapped(self.body)
             parameters = self._open_parameters(callee)
-            required = [p.name for p in parameters if p.default is p.empty]
+            required = [
+                p.name for p in parameters if p.default is p.empty and p.kind != p.KEYWORD_ONLY
+            ]
             given = operands(required)
             named = {
                 p.name: self.names[p.name]()
                 for p in parameters[len(given) :]
-                if p.name in self.names
+                # In `lambda v, i=i: ...`, the default is what is meant.
+                if p.name in self.names and (p.default is p.empty or p.name not in ("i", "n"))
             }
             callee = Callee(callee.function, (*callee.values, *given), callee.named | named)
             self.result = invoke(self.body, callee)
@@ -140,18 +153,38 @@ class Expression:
         code = getattr(self.function, "__code__", None)
         return code is None or bool(code.co_flags & inspect.CO_VARARGS or code.co_argcount)
 
-    def combine(self, operand: Type, may_widen: bool) -> Type:
+    def combine(self, operand: Type, may_widen: bool, is_fold: bool) -> Type:
         """For `op`. Returns the type of the operands, which if allowed holds the result too."""
-        while True:
-            self.run(lambda _, item=operand: [read(item, "a"), read(item, "b")])  # type: ignore[misc]
-            wider = widened(operand, self.result)
-            if wider == operand or not may_widen:
-                return operand
-            operand = wider
+        self.run(partial(_operands, operand, "ab"))
+        wider = widened(operand, self.result)
+        if wider == operand or not may_widen:
+            return operand
+        if is_fold:
+            return self.combine(wider, may_widen, is_fold)
+        # The results are no operands, so the function must still see the items' own type.
+        if operand.name not in NUMPY_NAMES or operand.name in ("i64", "u64") or "c" in wider.name:
+            raise bad_request(
+                f"'op' gives another type than that of the items, {operand.name}, and no type "
+                "holds both; convert the results afterwards, or give 'type' to convert the items"
+            )
+        self.run(partial(_operands, operand, [f"{operand.name}({name})" for name in "ab"]))
+        return wider
 
-    def test(self, operand: Type, names: str) -> str:
-        """For a field that gives a `bool`, from operands with these names in C++."""
-        self.run(lambda _: [read(operand, name) for name in names])
+    def test(self, operand: Type, codes: str, inputs: Collection[str] = ()) -> str:
+        """For a field that gives a `bool`. The first parameter must not be named like `inputs`."""
+
+        def operands(required: list[str]) -> Sequence[Value]:
+            if required and required[0] in inputs:
+                raise TranslationError(
+                    f"its first parameter is the item, so it cannot be the input '{required[0]}'"
+                )
+            return _operands(operand, codes, required)
+
+        self.run(operands)
         with self.reporting():
             self.result = truth(self.body, self.result)
         return self.text(Type("bool"))
+
+
+def _operands(item: Type, codes: Sequence[str], _required: list[str]) -> list[Value]:
+    return [read(item, code) for code in codes]

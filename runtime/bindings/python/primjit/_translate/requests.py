@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sized
 from functools import partial
 from os import PathLike
 from types import FunctionType
@@ -13,10 +13,11 @@ import numpy as np
 
 from .. import _core
 from .._core import Type
-from .._errors import bad_argument, bad_request
+from .._dtypes import NUMPY_NAMES
+from .._errors import Error, bad_argument, bad_request
 from .._results import Results, results_class
 from .captures import Captures, is_array, kind
-from .expressions import TUPLE_DEFAULTS, Expression, Names, built_in_operator
+from .expressions import TUPLE_DEFAULTS, Expression, Names, built_in_operator, is_logical
 from .values import (
     LONGEST_GROUP,
     Group,
@@ -24,9 +25,11 @@ from .values import (
     TranslationError,
     Value,
     is_half,
+    kind_of,
     read,
     tuple_members,
     tuple_type,
+    widened,
     with_members,
 )
 
@@ -60,7 +63,9 @@ def _translate_tests(
     for field in fields:
         if field.startswith("predicate"):
             seen = names | inputs | _index_names("i")
-            texts[field] = Expression(field, captures, seen).test(item, "v")
+            # With no `load`, the item is the one input.
+            others = inputs if "load" in captures.keywords.value else ()
+            texts[field] = Expression(field, captures, seen).test(item, "v", others)
         elif field in ("compare", "equal"):
             operand = key if field == "equal" and key else item
             texts[field] = Expression(field, captures, names).test(operand, "ab")
@@ -85,7 +90,9 @@ def plan_fields(primitive: str, fields: dict[str, Any]) -> dict[str, Any]:
     if "op" in functions:
         op = Expression("op", captures, names)
         built_in = built_in_operator(fields["op"]) if request["is_fold"] else None
-        texts["op"] = built_in or op.text(op.combine(item, may_widen=False))
+        if built_in and is_logical(fields["op"]):
+            _logical_type(fields)
+        texts["op"] = built_in or op.text(op.combine(item, may_widen=False, is_fold=False))
     captures.keep_params(partial(_is_mentioned, texts))
     for slot in captures.params.values():
         raise bad_request(
@@ -93,6 +100,12 @@ def plan_fields(primitive: str, fields: dict[str, Any]) -> dict[str, Any]:
             "declare it in 'params', and make it a parameter of the function"
         )
     return fields | texts
+
+
+def _logical_type(keywords: dict[str, Any]) -> Type:
+    if Type(keywords.get("type", "bool")).name != "bool":
+        raise bad_request(f"the 'type' of a fold with {keywords['op'].__name__} must be bool")
+    return Type("bool")
 
 
 def _plan_param(name: str, item: Type) -> Value:
@@ -109,6 +122,19 @@ def _is_tuple_of_arrays(value: Any) -> bool:
     return isinstance(value, tuple) and any(is_array(x) and _core.shape(x, "in") for x in value)
 
 
+def _check_containers(keywords: dict[str, Any]) -> None:
+    for name, value in keywords.items():
+        if name not in ("in_", "out") and _is_tuple_of_arrays(value):
+            raise bad_argument(f"'{name}' cannot be a tuple of arrays; use a structured array")
+        if name not in ("inputs", "params") or (isinstance(value, list) and not value):
+            continue
+        if not isinstance(value, Mapping):
+            raise bad_request(f"'{name}' maps names to values, and is not a {type(value).__name__}")
+        for key, entry in value.items():
+            if isinstance(entry, tuple) and len(entry) != 2:
+                raise bad_request(f"'{key}' is a tuple, but not (TYPE, VALUE)")
+
+
 def _leaves(item: Type, code: str) -> Iterator[tuple[Type, str]]:
     """Each member that is no tuple itself, with the C++ that reads it."""
     members = tuple_members(item)
@@ -118,9 +144,15 @@ def _leaves(item: Type, code: str) -> Iterator[tuple[Type, str]]:
         yield from _leaves(member, f"{code}.{spelling}")
 
 
-def _with_halves_widened(item: Type) -> Type:
+def _accumulator(item: Type, outputs: Iterator[Type]) -> Type:
+    """For a fold of tuples. As for a single array, an output that holds the items decides."""
     if members := tuple_members(item):
-        return with_members(item, [_with_halves_widened(member) for member in members])
+        return with_members(item, [_accumulator(member, outputs) for member in members])
+    output = next(outputs, item)
+    if {item.name, output.name} <= NUMPY_NAMES.keys():
+        are_alike = (kind_of(item.name) in "fc") == (kind_of(output.name) in "fc")
+        if are_alike and widened(item, read(output, "")) == output:
+            item = output
     return Type("f32") if is_half(item.name) else item
 
 
@@ -149,6 +181,7 @@ class Translation:
         self.captures.keep_params(partial(_is_mentioned, self.fields))
 
     def _translate(self, keywords: dict[str, Any]) -> None:
+        _check_containers(keywords)
         functions = _functions_in(keywords)
         names = _index_names("n")
         names |= {name: partial(self._param, name) for name in keywords.get("params", ())}
@@ -156,9 +189,10 @@ class Translation:
             self.inputs = [f"in_{k}" for k in range(len(keywords["in_"]))]
         draft = self._with_inputs(keywords)
         draft |= {field: _PLACEHOLDERS[field] for field in functions}
-        arrays = {**({"in": draft["in_"]} if "in_" in draft else {}), **draft.get("inputs", {})}
+        named = dict(draft.get("inputs", {}))
+        arrays = {**({"in": draft["in_"]} if "in_" in draft else {}), **named}
         # A pair among `inputs` states a type.
-        pairs = {k: v for k, v in draft.get("inputs", {}).items() if isinstance(v, tuple)}
+        pairs = {k: v for k, v in named.items() if isinstance(v, tuple)}
         types = {
             name: Type(pairs[name][0]) if name in pairs else _core.item_type(given, name)
             for name, given in arrays.items()
@@ -178,6 +212,8 @@ class Translation:
 
         # Inference finds the other types, as if the items came from one input.
         if loaded:
+            if loaded._fields and "type" in keywords:
+                loaded = Type(keywords["type"])
             draft = {k: v for k, v in draft.items() if k not in ("in_", "load")}
             draft["inputs"] = {"in": (loaded, next(iter(arrays.values()), []))}
         has_tuples = loaded is not None and "type" not in keywords and bool(tuple_members(loaded))
@@ -191,14 +227,19 @@ class Translation:
         if request["is_fold"] and (built_in := built_in_operator(keywords.get("op"))):
             functions.remove("op")
             self.fields["op"] = built_in
+            if is_logical(keywords["op"]):
+                self.fields["type"] = _logical_type(keywords)
+                if "in_" in draft and "load" not in draft:
+                    self.fields["load"] = "in != 0"
             request = _core.describe(_core.complete(self.primitive, draft | self.fields))
 
         item = request["type"]
         if "op" in functions:
             op = Expression("op", self.captures, names)
             if has_tuples and request["is_fold"]:
-                item = _with_halves_widened(item)
-            item = op.combine(item, may_widen="type" not in keywords)
+                given = keywords["out"] if isinstance(keywords.get("out"), tuple) else ()
+                item = _accumulator(item, (_core.item_type(array, "out") for array in given))
+            item = op.combine(item, "type" not in keywords, request["is_fold"])
             self.fields["op"] = op.text(item)
         key = request["key_type"]
         self.fields |= _translate_tests(functions, self.captures, item, key, names, inputs)
@@ -283,7 +324,13 @@ def _keyword_kind(value: Any) -> Any:
     if cls is dict or isinstance(value, Mapping):
         return *value, *map(_keyword_kind, value.values())
     is_type = isinstance(value, Type | np.dtype | PathLike) or cls.__name__ == "dtype"
-    return value if is_type else kind(value)
+    if is_type or not isinstance(value, Sized) or callable(value):
+        return value if is_type else kind(value)
+    try:
+        return cls, _core.item_type(value, "array")
+    except Error:
+        # It is no array, or the call will say what is wrong with it.
+        return cls
 
 
 _translations: dict[Hashable, list[Translation]] = {}

@@ -37,6 +37,8 @@ class Number:
     constant: Any = field(default=None, compare=False)
     # Its place among the captures, if it is one.
     slot: int | None = None
+    # Whether it is written with a minus, as the exponent of `10**-digits` is.
+    negated: bool = False
 
     @property
     def kind(self) -> str:
@@ -187,7 +189,17 @@ def common_type(numbers: Sequence[Number]) -> tuple[str, bool]:
             ends = limits(x.type) if x.constant is None else [x.constant]
             if x.weak and not all(low <= end <= high for end in ends):
                 return integer_holding(numbers) or first.type, first.weak
+    if first.kind == "f" and not all(_suits_floats(x, first.type) for x in numbers if x.weak):
+        return "f64", first.weak
     return first.type, first.weak
+
+
+def _suits_floats(weak: Number, scalar: str) -> bool:
+    """A literal or a captured number takes the precision of others. What is computed does not."""
+    if weak.constant is None:
+        return weak.slot is not None or weak.kind == "b"
+    greatest = float(np.finfo("float32" if scalar == "bf16" else NUMPY_NAMES[scalar]).max)
+    return not greatest < abs(weak.constant) < math.inf
 
 
 def read(item: Type, code: str) -> Value:
