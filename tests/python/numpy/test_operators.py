@@ -253,7 +253,7 @@ def test_no_item_or_result_is_narrowed():
     halved = primjit.adjacent_difference(np.array([9, 4], "u1"), lambda a, b: (a - b) / 2)
     assert halved.tolist() == [9, 125.5]
     assert primjit.scan([4, 3, 0], np.logical_and).tolist() == [True, True, False]
-    assert primjit.transform([3], load=lambda v: (v, -v), type="int2").tolist() == [(3, -3)]
+    assert primjit.transform([3], load=lambda v: (v, -v), type="int2").tolist() == [[3, -3]]
 
 
 def test_what_would_be_misread_is_refused():
