@@ -358,7 +358,7 @@ TEST_CASE("scratch is at most 1.1 times CUB's") {
     // CUB's kernel takes only short rows, which need none.
     if (has(measure, "segmented_top_k")) continue;
     // CUB gives each segment one block, and so has nothing to hand on.
-    if (has(measure, "segmented_") && !has(measure, "sort")) limit = 1.1e6;
+    if (has(measure, "segmented_") && !has(measure, "sort")) limit = 3e5;
     // Its deterministic scan has larger tiles.
     if (has(measure, "both deterministic")) limit += 1e5;
     // Its caller brings the indices, and room for the sorted keys.

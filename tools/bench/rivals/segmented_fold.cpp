@@ -42,8 +42,13 @@ void sweep(float* keys, float* last_keys, float* in, float* out, States states, 
 }  // namespace
 
 void add_segmented_rivals(Rivals& rivals) {
-  rivals.push_back({"segmented_reduce", SegmentedReduce{.type = f32}, cub_segmented_reduce});
-  rivals.push_back({"segmented_scan", SegmentedScan{.type = f32}, cub_segmented_scan});
+  // CUB's kernels serve only segments that are given by offsets.
+  rivals.push_back({"segmented_reduce by offsets",
+                    SegmentedReduce{.type = f32, .segment_form = "offsets"}, cub_segmented_reduce});
+  rivals.push_back(
+      {"segmented_reduce of any form", SegmentedReduce{.type = f32}, cub_segmented_reduce});
+  rivals.push_back({"segmented_scan by offsets",
+                    SegmentedScan{.type = f32, .segment_form = "offsets"}, cub_segmented_scan});
   rivals.push_back({"scan_by_key", ScanByKey{.type = f32}, cub_scan_by_key});
 }
 
