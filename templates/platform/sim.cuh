@@ -37,10 +37,12 @@ PJ_HOOK void pj_on_atomic(u32 site, const void* address, u64 value, bool writes)
 }
 
 PJ_HOOK void pj_on_fault(u32 site, primjit::abi::Fault fault) {
-  using primjit::abi::SimTrap;
-  constexpr SimTrap reasons[] = {SimTrap::division, SimTrap::division_overflow, SimTrap::trap};
+  using primjit::abi::Fault, primjit::abi::SimTrap;
+  SimTrap reason = SimTrap::trap;
+  if (fault == Fault::division_by_zero) reason = SimTrap::division;
+  if (fault == Fault::division_overflow) reason = SimTrap::division_overflow;
   pj_sim->site = site;
-  pj_sim->simulator->trap(reasons[static_cast<unsigned>(fault)], "");
+  pj_sim->simulator->trap(reason, "");
 }
 
 #ifdef PJ_CHECK
