@@ -32,7 +32,7 @@ TEST_CASE("every primitive compiles for every architecture, without spills") {
   }
 }
 
-TEST_CASE("f32 kernels on sm_90 have 128-bit accesses and no more registers than CUB's") {
+TEST_CASE("f32 kernels on sm_90 have 128-bit accesses and few registers") {
   if (!can_compile("sm_90")) return;
   struct Expected {
     Request request;
@@ -44,7 +44,8 @@ TEST_CASE("f32 kernels on sm_90 have 128-bit accesses and no more registers than
         {Reduce{.type = f32, .op = "a + b"}, 32, false},
         {Scan{.type = f32}, 72, true},
         {Scan{.type = f32, .determinism = Determinism::none, .reverse = true}, 72, true},
-        {Transform{.type = f32}, 32, true}}) {
+        // More than CUB's 32, for the path that realigns its input. Six blocks stay resident.
+        {Transform{.type = f32}, 40, true}}) {
     INFO(expected.request.json());
     const Binary binary = Runtime().compile(expected.request, Target("sm_90"));
     CHECK(binary.kernels()[0].registers > 0);

@@ -31,7 +31,9 @@ def read_headers():
     macros = dict(re.findall(r"^#define (PRIMJIT_\w+)(?:\(.*?\))?(.*)", text, re.M))
     text = re.sub(r"^#.*", "", text, flags=re.M)
     # No macro takes the name of a member from its arguments, so those can be dropped.
-    return re.sub(r"(PRIMJIT_\w+)(\([^()]*\))?", lambda use: macros.get(use[1], ""), text)
+    while "PRIMJIT_" in text:
+        text = re.sub(r"(PRIMJIT_\w*)(\([^()]*\))?", lambda use: macros.get(use[1], ""), text)
+    return text
 
 
 def data_members(body):
