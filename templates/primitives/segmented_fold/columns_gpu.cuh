@@ -49,12 +49,13 @@ class Band {
 #pragma unroll
       for (int k = 0; k < rounds; ++k) {
         if (k > 0 && k * apart >= left) continue;
-        fold_.job.template read<OneChunk<width>, true>(inputs[k], index(first + k * apart, own));
+        fold_.job.template read<OneChunk<width>, true>(inputs[k],
+                                                       index(first + i64{k} * apart, own));
       }
 #pragma unroll
       for (int k = 0; k < rounds; ++k) {
         if (k > 0 && k * apart >= left) continue;
-        const i64 row = first + k * apart;
+        const i64 row = first + i64{k} * apart;
 #pragma unroll
         for (int j = 0; j < width; ++j) {
           const i64 i = index(row, own + j);
@@ -185,8 +186,8 @@ PJ_INLINE void fold_columns(const Job& job) {
   const i64 end = Fold::commutes ? begin + rows : lesser(first + run, begin + rows);
   Value totals[width]{};
 #pragma unroll 1
-  for (i64 row = band.holds(0) ? first : end; row < end; row += rounds * apart) {
-    const int left = static_cast<int>(lesser<i64>(end - row, rounds * apart));
+  for (i64 row = band.holds(0) ? first : end; row < end; row += i64{rounds} * apart) {
+    const int left = static_cast<int>(lesser<i64>(end - row, i64{rounds} * apart));
     typename Fold::Item items[rounds][width]{};
     band.load(items, row, apart, left);
 #pragma unroll
@@ -194,7 +195,7 @@ PJ_INLINE void fold_columns(const Job& job) {
       if (k > 0 && k * apart >= left) continue;
 #pragma unroll
       for (int j = 0; j < width; ++j) {
-        const Value next = Fold::lift(items[k][j], row + k * apart);
+        const Value next = Fold::lift(items[k][j], row + i64{k} * apart);
         totals[j] = k == 0 && row == first ? next : fold.op(totals[j], next);
       }
     }

@@ -122,11 +122,12 @@ PJ_INLINE void fold_lanes(const Fold& fold, Value* values, Lanes lanes, int vali
 template <class Fold, class ValueAt>
 PJ_INLINE auto fold_runs(const Fold& fold, u32 count, Lanes lanes, ValueAt value_at) {
   const u32 each = divide_up<u32>(count, lanes.count);
+  const int busy_lanes = static_cast<int>(divide_up(count, each));
   const u32 begin = lanes.rank * each;
   RunningFold<typename Fold::Value> total{};
 #pragma unroll 1
   for (u32 k = begin; k < lesser(begin + each, count); ++k) total.take(fold, value_at(k));
-  gpu::fold_lanes<1>(fold, &total.fold, lanes, static_cast<int>(divide_up(count, each)));
+  gpu::fold_lanes<1>(fold, &total.fold, lanes, busy_lanes);
   return total.fold;
 }
 

@@ -57,7 +57,9 @@ class RadixSelect {
     constexpr i64 tile = Job::tuning.tile_items;
     const i64 spare = entry.size / (abi::items_per_spare_candidate * tile) * tile;
     const bool fits = below + count <= step.room + spare;
-    if (fits && below + count > step.room) PJ_REACHED("top-k: spare tiles");
+    if (fits && below + count > step.room) {
+      PJ_REACHED("top-k: spare tiles");
+    }
     if (fits || step.shift == step.begin_bit) {
       next.ties = fits ? count : k - below;
       const i64 kept = below + next.ties;
