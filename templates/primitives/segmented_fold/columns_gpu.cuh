@@ -97,6 +97,7 @@ class Band {
   /// how many levels have any.
   PJ_INLINE int gather_tails(Storage& folds, u32 count) const {
     const u32 each = divide_up<u32>(count, team_.levels);
+    const int busy_levels = static_cast<int>(divide_up(count, each));
     const u32 begin = team_.level * each;
     Value totals[width]{};
 #pragma unroll 1
@@ -109,7 +110,7 @@ class Band {
       }
     }
     put(folds, totals);
-    return static_cast<int>(divide_up(count, each));
+    return busy_levels;
   }
 
   PJ_INLINE static void put(Storage& folds, const Value* totals) {
