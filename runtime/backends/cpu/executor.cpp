@@ -2,6 +2,7 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <pthread.h>
 
+#include <cstdlib>
 #include <thread>
 
 #include "runtime/backends/cpu/kernel_stack.hpp"
@@ -16,8 +17,12 @@ namespace primjit::detail {
 namespace {
 
 // oneTBB does not survive `fork`: a child that enters it may wait for threads that it lacks.
-bool forked = false;
-[[maybe_unused]] const int watching_forks = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+// Nor does it survive its static destructors, after which an exit handler may still call us. Our
+// own handler is registered after those, and so runs before them.
+std::atomic<bool> without_tbb = false;
+void leave_tbb() { without_tbb = true; }
+[[maybe_unused]] const int watching_exit = std::atexit(leave_tbb);
+[[maybe_unused]] const int watching_forks = pthread_atfork(nullptr, nullptr, leave_tbb);
 
 /// As `platform::Block`.
 struct Block {
@@ -101,7 +106,7 @@ class CpuKernel final : public LoadedKernel {
   // Not the number of cores, on which results must not depend; enough to keep any machine busy.
   std::int64_t resident_blocks() const override { return 512; }
   std::int64_t concurrent_blocks() const override {
-    const int threads = forked ? 1 : tbb::this_task_arena::max_concurrency();
+    const int threads = without_tbb ? 1 : tbb::this_task_arena::max_concurrency();
     // A block for each of so few would all run on the caller's.
     return threads > 1 && threads <= serial_blocks ? 2 * threads : threads;
   }
@@ -116,7 +121,7 @@ class CpuKernel final : public LoadedKernel {
               Stream /*stream*/) const override {
     const unsigned grid = geometry.grid[0];
     const unsigned threads =
-        grid <= serial_blocks || forked
+        grid <= serial_blocks || without_tbb
             ? 1
             : std::min(grid, static_cast<unsigned>(tbb::this_task_arena::max_concurrency()));
     NativeLaunch launch{function_, parameters[0], grid, threads};
@@ -143,7 +148,7 @@ class CpuFiberKernel final : public sim::FiberKernel {
     sim::BlockQueue queue;
     // Each thread of a block may hold a stack, which bounds how many blocks run at once.
     const std::int64_t workers =
-        forked
+        without_tbb
             ? 1
             : std::min({launch.blocks(), cooperative_blocks(static_cast<int>(launch.threads()), 0),
                         std::int64_t{tbb::this_task_arena::max_concurrency()}});
