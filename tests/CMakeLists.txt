@@ -120,8 +120,8 @@ if(PRIMJIT_SANITIZE)
 endif()
 
 # It fails if a result differs from a peer's.
-primjit_program_test("bench cpu" "${expect_output}" "\"measure\": \"[^\"]*reduce_by_key"
-  "$<TARGET_FILE:primjit-bench-cpu>" all 14)
+primjit_program_test("bench std" "${expect_output}" "\"measure\": \"[^\"]*reduce_by_key"
+  "$<TARGET_FILE:primjit-bench-std>" all 14)
 
 if(TARGET primjit-bench-gpu)
   primjit_program_test("bench gpu, rehearsed" primjit-bench-gpu rehearse)

@@ -6,21 +6,21 @@ target_compile_options(primjit_peer_options INTERFACE -O3
   "$<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-march=x86-64-v3>")
 
 # A library of its own, or the linker would merge its templates with the other peers'.
-add_library(primjit-bench-vectorised SHARED cpu/vectorised.cpp)
+add_library(primjit-bench-vectorised SHARED std/vectorised.cpp)
 target_link_libraries(primjit-bench-vectorised PRIVATE primjit_peer_options)
 target_compile_options(primjit-bench-vectorised PRIVATE -fopenmp-simd)
 target_link_options(primjit-bench-vectorised PRIVATE LINKER:-Bsymbolic)
 
-add_executable(primjit-bench-cpu
-  cpu/counting.cpp
-  cpu/folds.cpp
-  cpu/main.cpp
-  cpu/merges.cpp
-  cpu/moves.cpp
-  cpu/segmented_fold.cpp
-  cpu/select.cpp
-  cpu/segmented_sort.cpp cpu/sort.cpp)
-target_link_libraries(primjit-bench-cpu PRIVATE primjit_peer_options primjit::primjit fmt::fmt
+add_executable(primjit-bench-std
+  std/counting.cpp
+  std/folds.cpp
+  std/main.cpp
+  std/merges.cpp
+  std/moves.cpp
+  std/segmented_fold.cpp
+  std/select.cpp
+  std/segmented_sort.cpp std/sort.cpp)
+target_link_libraries(primjit-bench-std PRIVATE primjit_peer_options primjit::primjit fmt::fmt
   primjit-bench-vectorised)
 
 primjit_layer(sass SOURCES sass.cpp USES primjit_formats)
@@ -41,7 +41,7 @@ if(PRIMJIT_WITH_PYTHON)
 endif()
 target_compile_definitions(primjit-bench PRIVATE PRIMJIT_PYTHON="${python}"
   PRIMJIT_CUB="${PRIMJIT_CUB}"
-  PRIMJIT_PYTHON_BENCH="${CMAKE_CURRENT_SOURCE_DIR}/python_peers.py")
+  PRIMJIT_TOOLS="${PROJECT_SOURCE_DIR}/tools")
 set_target_properties(primjit-bench PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(primjit-bench-probe probe.cpp)

@@ -53,6 +53,7 @@ void measure_cache(Report& report);
 void measure_prewarm(Report& report);
 void measure_checking(Report& report);
 void measure_cpu(Report& report);
+void measure_std(Report& report);
 void measure_python(Report& report);
 void measure_gpu(Report& report);
 void measure_host_cost(Report& report);

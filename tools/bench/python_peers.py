@@ -1,4 +1,4 @@
-"""python_peers.py [FILTER]: the Python package beside other libraries, for `primjit bench`."""
+"""python -m bench.python_peers [FILTER]: the cost of a call, and fused work beside frameworks."""
 
 import importlib.util
 import json
@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,68 +59,6 @@ def measure_calls() -> None:
     report("`import primjit`", "ms", ours, "`import numpy`", theirs)
 
 
-def numpy_contests(items: int) -> Iterator[Contest]:
-    random = np.random.default_rng()
-    x = random.integers(0, 1 << 24, items, np.int32)
-    rows = x.reshape(-1, 1024)
-    ordered = np.sort(x)
-    runs, table = ordered >> 4, ordered[:: items // 4096].copy()
-    yield "reduce", lambda: primjit.reduce(x), "sum", x.sum
-    yield "scan", lambda: primjit.scan(x), "cumsum", x.cumsum
-    yield "transform", lambda: primjit.transform(x, load="in + 1"), "add", lambda: x + 1
-    yield "argmin", lambda: primjit.argmin(x).index, "argmin", x.argmin
-    yield "sort", lambda: primjit.sort(x), "sort", lambda: np.sort(x)
-    yield "argsort", lambda: primjit.argsort(x), "stable argsort", lambda: x.argsort(kind="stable")
-    yield (
-        "top_k of 100",
-        lambda: primjit.top_k(x, 100).out,
-        "partition and sort",
-        lambda: np.sort(np.partition(x, 100)[:100]),
-    )
-    yield (
-        "select",
-        lambda: primjit.select(x, predicate="v < 1 << 23"),
-        "a mask",
-        lambda: x[x < 1 << 23],
-    )
-    yield (
-        "unique",
-        lambda: primjit.unique(runs),
-        "a mask",
-        lambda: runs[np.r_[True, runs[1:] != runs[:-1]]],
-    )
-    yield (
-        "histogram",
-        lambda: primjit.histogram(x, 256, lower=0, upper=1 << 24),
-        "shift and bincount",
-        lambda: np.bincount(x >> 16, minlength=256),
-    )
-    yield (
-        "lower_bound among 4,096",
-        lambda: primjit.lower_bound(table, x),
-        "searchsorted",
-        lambda: table.searchsorted(x),
-    )
-    yield (
-        "segmented_reduce of columns",
-        lambda: primjit.reduce(rows, axis=0),
-        "sum",
-        lambda: rows.sum(0),
-    )
-    yield (
-        "segmented_scan of rows",
-        lambda: primjit.scan(rows, axis=1),
-        "cumsum",
-        lambda: rows.cumsum(1),
-    )
-    yield (
-        "segmented_sort of rows",
-        lambda: primjit.sort(rows, axis=1),
-        "sort",
-        lambda: np.sort(rows),
-    )
-
-
 def fused_contests(torch: Any, device: str, items: int) -> Iterator[Contest]:
     # Small whole numbers, whose sums are exact in any order.
     x, y = torch.randint(-1, 2, (2, items), dtype=torch.float32, device=device)
@@ -151,7 +88,6 @@ def hold(contest: Contest, label: str, library: str, items: int, wait: Work = la
 
 def measure_fused(wanted: str) -> None:
     """The GPU kit's rows, on `cpu`."""
-    sys.path.append(str(Path(__file__).parents[1]))
     for peer, rows in importlib.import_module("kit.peers.fused").ROWS.items():
         if not importlib.util.find_spec(peer):
             print(f"the comparisons with {peer}, which is not installed")
@@ -164,9 +100,6 @@ def measure_fused(wanted: str) -> None:
 def main(wanted: str = "") -> None:
     if not wanted:
         measure_calls()
-    for contest in numpy_contests(1 << 24):
-        if wanted in contest[0]:
-            hold(contest, "i32", "NumPy", 1 << 24)
     device = None
     if importlib.util.find_spec("torch"):
         import torch

@@ -15,7 +15,8 @@
 namespace primjit::bench {
 namespace {
 
-/// The program prints a JSON object per row, and a plain line for what it could not measure.
+/// The program prints a JSON object per row, "NOTE ..." for a condition of the measurement, and a
+/// plain line for what it could not measure.
 void take_rows(Report& report, std::vector<std::string> command,
                std::vector<std::string> environment = {}) {
   command.push_back(report.filter);
@@ -29,6 +30,10 @@ void take_rows(Report& report, std::vector<std::string> command,
         fmt::format("FAILED {}, with status {}: {}", command[0], finished.status, finished.errors));
   }
   for (const std::string_view line : detail::split(finished.output, '\n')) {
+    if (line.starts_with("NOTE ")) {
+      report.note(std::string(line.substr(5)));
+      continue;
+    }
     if (!line.starts_with('{')) {
       (line.starts_with("FAILED") ? report.failed : report.skipped).emplace_back(line);
       continue;
@@ -46,6 +51,21 @@ std::string processor_name() {
       return std::string(detail::trim(line.substr(line.find(':') + 1)));
   }
   return "unnamed processor";
+}
+
+void note_processor(Report& report) {
+  report.note(fmt::format("cpu: {}, {}, {} threads", processor_name(), Target("cpu").name(),
+                          tbb::info::default_concurrency()));
+}
+
+void take_rows_from_python(Report& report, std::string_view part, std::vector<std::string> words) {
+  if (std::string_view(PRIMJIT_PYTHON).empty() || !std::filesystem::exists(PRIMJIT_PYTHON)) {
+    report.skipped.push_back(fmt::format("{}, which needs a build with PRIMJIT_WITH_PYTHON", part));
+    return;
+  }
+  words.insert(words.begin(), {PRIMJIT_PYTHON, "-B"});
+  const std::string package = detail::install_prefix() / "python";
+  take_rows(report, std::move(words), {"PYTHONPATH=" + package + ":" PRIMJIT_TOOLS});
 }
 
 bool have_cub(Report& report, std::string_view what) {
@@ -68,24 +88,22 @@ void measure_on_gpu(Report& report, const char* mode, const std::string& what) {
 }  // namespace
 
 void measure_cpu(Report& report) {
-  const Target target("cpu");
-  if (target.name() == "x86-64-v2") {
-    report.skipped.emplace_back("cpu: the peers are built for AVX2, which this processor lacks");
+  note_processor(report);
+  take_rows_from_python(report, "cpu", {"-m", "bench.cpu"});
+}
+
+void measure_std(Report& report) {
+  if (Target("cpu").name() == "x86-64-v2") {
+    report.skipped.emplace_back("std: the peers are built for AVX2, which this processor lacks");
     return;
   }
-  report.context.push_back(fmt::format("cpu: {}, {}, {} threads; peers built by GCC {}",
-                                       processor_name(), target.name(),
-                                       tbb::info::default_concurrency(), __VERSION__));
-  take_rows(report, {"primjit-bench-cpu"});
+  note_processor(report);
+  report.note("std: built by GCC " __VERSION__);
+  take_rows(report, {"primjit-bench-std"});
 }
 
 void measure_python(Report& report) {
-  if (std::string_view(PRIMJIT_PYTHON).empty() || !std::filesystem::exists(PRIMJIT_PYTHON)) {
-    report.skipped.emplace_back("python, which needs a build with PRIMJIT_WITH_PYTHON");
-    return;
-  }
-  take_rows(report, {PRIMJIT_PYTHON, PRIMJIT_PYTHON_BENCH},
-            {"PYTHONPATH=" + (detail::install_prefix() / "python").string()});
+  take_rows_from_python(report, "python", {"-m", "bench.python_peers"});
 }
 
 void measure_gpu(Report& report) {

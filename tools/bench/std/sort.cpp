@@ -1,4 +1,4 @@
-#include "tools/bench/cpu/contest.hpp"
+#include "tools/bench/std/contest.hpp"
 
 namespace primjit::bench {
 

@@ -1,8 +1,8 @@
 #include <oneapi/tbb/enumerable_thread_specific.h>
 #include <oneapi/tbb/parallel_for.h>
 
-#include "tools/bench/cpu/contest.hpp"
-#include "tools/bench/cpu/vectorised.hpp"
+#include "tools/bench/std/contest.hpp"
+#include "tools/bench/std/vectorised.hpp"
 
 namespace primjit::bench {
 namespace {

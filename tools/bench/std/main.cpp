@@ -1,9 +1,9 @@
-// primjit-bench-cpu [FILTER [POWER]]: throughput on `cpu`, against the parallel standard algorithms
+// primjit-bench-std [FILTER [POWER]]: throughput on `cpu`, against the parallel standard algorithms
 // on the same threads. It prints a JSON object per row, for `primjit bench`.
 #include <chrono>
 #include <map>
 
-#include "tools/bench/cpu/contest.hpp"
+#include "tools/bench/std/contest.hpp"
 
 namespace primjit::bench {
 namespace {

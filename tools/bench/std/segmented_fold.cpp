@@ -2,7 +2,7 @@
 // segment, in a parallel loop.
 #include <oneapi/tbb/parallel_for.h>
 
-#include "tools/bench/cpu/contest.hpp"
+#include "tools/bench/std/contest.hpp"
 
 namespace primjit::bench {
 namespace {

@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "tools/bench/cpu/contest.hpp"
+#include "tools/bench/std/contest.hpp"
 
 namespace primjit::bench {
 namespace {

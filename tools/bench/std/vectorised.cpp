@@ -1,4 +1,4 @@
-#include "tools/bench/cpu/vectorised.hpp"
+#include "tools/bench/std/vectorised.hpp"
 
 #include <algorithm>
 #include <execution>

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "tools/bench/cpu/contest.hpp"
-#include "tools/bench/cpu/vectorised.hpp"
+#include "tools/bench/std/contest.hpp"
+#include "tools/bench/std/vectorised.hpp"
 
 namespace primjit::bench {
 namespace {
