@@ -39,7 +39,7 @@ void Outputs::check_output(const ArgumentSlot& output, PerAxis shape, Arguments 
   if (shape.size() > 1) shapes_.check_output(output, shape, settled({}, given));
 }
 
-void Outputs::make(Arguments given) {
+void Outputs::choose_results(Arguments given) {
   const NamedArguments named(given, {});
   returns_count_ = std::ranges::any_of(spec_->arguments, takes_a_part) ||
                    std::ranges::none_of(spec_->arguments, holds_results);
@@ -47,6 +47,11 @@ void Outputs::make(Arguments given) {
   trims_ =
       std::ranges::any_of(spec_->arguments, [&](const auto& slot) { return is_cut(slot); }) &&
       (use_ == Use::printed || (!returns_count_ && !has_any(*spec_, named, is_count_of_results)));
+}
+
+void Outputs::make(Arguments given) {
+  choose_results(given);
+  const NamedArguments named(given, {});
   std::vector<NamedArgument> on_host;
   std::optional<RunArguments> args;
   for (const ArgumentSlot& slot : spec_->arguments) {

@@ -52,6 +52,9 @@ class Outputs {
   /// Makes the results that are not given, and what trimming will read. `given` must stay valid
   /// while the store adds arguments.
   void make(Arguments given);
+  /// The part of `make` that decides what is returned and trimmed, for a front end that knows
+  /// already which outputs to make.
+  void choose_results(Arguments given);
   /// After a run that `make` has prepared: trims the outputs whose length the data decides, which
   /// waits for the device. It does nothing if the caller gave the array for that length.
   void trim(Arguments all) const;

@@ -9,6 +9,7 @@
 
 #include "runtime/bindings/python/items.hpp"
 #include "runtime/bindings/python/observer.hpp"
+#include "runtime/bindings/python/repeats.hpp"
 #include "runtime/bindings/python/request.hpp"
 #include "runtime/bindings/python/tracing.hpp"
 #include "runtime/bindings/python/variant.hpp"
@@ -35,8 +36,9 @@ bool is_python_number(nb::handle value) {
 /// to inference.
 class FunctionCall final : private detail::OperandTypes {
  public:
-  FunctionCall(std::string_view primitive, const Keywords& keywords)
-      : keywords_(keywords), signature_(&Signature::of(primitive).form_for(keywords)) {
+  /// Only a call that is run has a `key`.
+  FunctionCall(std::string_view primitive, const Keywords& keywords, CallKey* key = nullptr)
+      : keywords_(keywords), key_(key), signature_(&Signature::of(primitive).form_for(keywords)) {
     draft_.primitive = signature_->kind.primitive;
     draft_.json = open_request(signature_->kind.name);
     if (const nb::handle type = keywords_["type"]) draft_.type = element_of(type, "type").type;
@@ -60,7 +62,14 @@ class FunctionCall final : private detail::OperandTypes {
     Device on = device();
     Invocation invocation({Place::of(on), variant.spec()}, operands_, folding());
     const std::optional<Request> changed = variant.request_for(invocation);
-    return invocation.call(Loaded(changed ? *changed : request, std::move(on)));
+    const Loaded loaded(changed ? *changed : request, std::move(on));
+    // An included file may have changed by the next call, and with it the type of a `load`.
+    std::optional<Binding> binding;
+    if (!changed && !(*spec)->reads_files && key_->is_worth_recording())
+      binding = invocation.binding(key_->arrays());
+    nb::object results = invocation.call(loaded, binding ? &*binding : nullptr);
+    if (binding) key_->record({request, loaded.device, spec, *std::move(binding)});
+    return results;
   }
 
   /// With a `device`, it also loads the request there.
@@ -149,10 +158,15 @@ class FunctionCall final : private detail::OperandTypes {
     return found == operands_.end() ? nullptr : &*found;
   }
 
+  Operand& add_operand(std::string_view name, nb::handle value) {
+    return key_ != nullptr ? key_->move_operand(operands_, name, value)
+                           : operands_.emplace_back(name, value);
+  }
+
   void take(const Keyword& given) {
     const auto& [name, key, value, json] = given;
     if (signature_->has_argument(name)) {
-      operands_.emplace_back(name, value);
+      add_operand(name, value);
     } else if (const FieldInfo* const field = signature_->field(name); field == nullptr) {
       const bool is_axis = name == "axis" && signature_->has_argument("segment_size");
       if (is_call_option(name)) {
@@ -215,15 +229,15 @@ class FunctionCall final : private detail::OperandTypes {
       if (PyTuple_Check(value.ptr())) {
         if (nb::len(value) != 2) bad_request("'{}' is a tuple, but not (TYPE, VALUE)", name);
         list.push_back({name, element_of(PyTuple_GET_ITEM(value.ptr(), 0), name).type});
-        operands_.emplace_back(name, PyTuple_GET_ITEM(value.ptr(), 1));
+        add_operand(name, PyTuple_GET_ITEM(value.ptr(), 1));
       } else if (field == "outputs" && Framework::of(value) == nullptr) {
         list.push_back({name, element_of(value, name).type});
       } else if (field == "globals") {
         // Numbers and lists take the variable's own type.
-        const Operand& given = operands_.emplace_back(name, value);
+        const Operand& given = add_operand(name, value);
         list.push_back({name, given.array ? element_type(given) : Type{}});
       } else {
-        const Operand& given = operands_.emplace_back(name, value);
+        const Operand& given = add_operand(name, value);
         list.push_back({name, field == "params" ? param_type(given) : element_type(given)});
         if (field == "params" && is_python_number(value)) draft_.untyped_params.push_back(name);
       }
@@ -232,6 +246,7 @@ class FunctionCall final : private detail::OperandTypes {
   }
 
   const Keywords& keywords_;
+  CallKey* key_;
   const Signature* signature_;
   detail::DraftRequest draft_;
   std::map<const Operand*, Array> converted_;
@@ -242,7 +257,10 @@ class FunctionCall final : private detail::OperandTypes {
 }  // namespace
 
 nb::object run_function(std::string_view primitive, const Keywords& keywords) {
-  return FunctionCall(primitive, keywords).run(primitive);
+  CallKey key(primitive, keywords);
+  // `prewarm` must see the compile that finds the type of a `load` too.
+  if (auto results = observer() ? std::nullopt : key.repeat()) return *std::move(results);
+  return FunctionCall(primitive, keywords, &key).run(primitive);
 }
 
 void define_function_calls(nb::module_& module) {

@@ -41,15 +41,7 @@ Place place_of(const Operands& operands) {
 
 Invocation::Invocation(Placed request, Operands& operands, const Folding& folding)
     : loaded_(request), spec_(*request.spec), operands_(operands) {
-  const auto weight = [&](const Operand& operand) {
-    if (operand.array->abstract.is_valid()) return 3;
-    if (std::ranges::count(spec_.inputs, operand.name, &Variable::name) != 0) return 2;
-    return operand.array->shape.empty() ? 0 : 1;
-  };
-  for (const Operand& operand : operands_) {
-    if (!operand.array || operand.array->place != loaded_.place) continue;
-    if (lead_ == nullptr || weight(operand) > weight(*lead_)) lead_ = &operand;
-  }
+  choose_lead();
   arguments_.reserve(operands_.size() + spec_.arguments.size());
   for (Operand& operand : operands_) bind(operand);
   // An axis refuses other segments, before their values can be found at fault.
@@ -58,6 +50,18 @@ Invocation::Invocation(Placed request, Operands& operands, const Folding& foldin
   for (const Operand& operand : operands_) {
     if (!operand.written || operand.slot == nullptr || !operand.slot->info->is_output()) continue;
     outputs_.check_output(*operand.slot, operand.array->shape_in(operand.item), arguments_);
+  }
+}
+
+void Invocation::choose_lead() {
+  const auto weight = [&](const Operand& operand) {
+    if (operand.array->abstract.is_valid()) return 3;
+    if (std::ranges::count(spec_.inputs, operand.name, &Variable::name) != 0) return 2;
+    return operand.array->shape.empty() ? 0 : 1;
+  };
+  for (const Operand& operand : operands_) {
+    if (!operand.array || operand.array->place != loaded_.place) continue;
+    if (lead_ == nullptr || weight(operand) > weight(*lead_)) lead_ = &operand;
   }
 }
 

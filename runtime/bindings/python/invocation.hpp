@@ -47,18 +47,56 @@ struct Folding {
   nb::handle keepdims;
 };
 
+/// How an invocation's operands became arguments, and which outputs it made.
+struct Binding {
+  /// As in `Operand`.
+  struct Role {
+    const detail::ArgumentSlot* slot = nullptr;
+    Type item{};
+    bool written = false;
+  };
+  struct Bound {
+    std::string name;
+    /// Its address is out of date.
+    Argument value;
+    /// Those of a host value.
+    std::string bytes{};
+    /// The position among the call's arrays, for a view.
+    std::optional<std::size_t> array{};
+  };
+  struct Made {
+    const detail::ArgumentSlot* slot;
+    Shape shape;
+    bool zeroed;
+  };
+
+  /// Whether these arrays can take the place of the earlier ones without being copied.
+  bool is_aligned_for(std::span<const Operand* const> operands) const;
+
+  std::vector<Role> arrays;
+  std::vector<Bound> arguments;
+  std::vector<Made> outputs;
+};
+
 class Invocation final : private detail::ArrayStore {
  public:
   /// Checks and converts the operands.
   Invocation(Placed request, Operands& operands, const Folding& folding);
+  /// Binds arrays that have the types and shapes of those that `binding` was saved from.
+  Invocation(Placed request, Operands& arrays, const Binding& binding);
+
+  /// Before a call: how it has bound `arrays`, which are all that it was given. Nothing if that
+  /// might not hold for other arrays of the same types and shapes.
+  std::optional<Binding> binding(std::span<const Operand* const> arrays) const;
 
   /// What the request that is run must list in `strided`, beside being the one that was given.
   std::vector<std::string> arrays_to_stride() const;
 
   /// As in C++.
   void run(const Loaded& loaded);
-  /// Makes the outputs that were not given, runs, and returns the results.
-  nb::object call(const Loaded& loaded);
+  /// Makes the outputs that were not given, runs, and returns the results. It adds the outputs
+  /// to `saved`, unless that is null.
+  nb::object call(const Loaded& loaded, Binding* saved = nullptr);
   /// For abstract arrays, in place of a run: describes its arguments, as `_core.pyi` says. It
   /// checks them against `program` too, unless that is null.
   nb::dict evaluate(const detail::Program* program);
@@ -67,6 +105,7 @@ class Invocation final : private detail::ArrayStore {
   void launch(const Loaded& loaded);
 
   // In invocation.cpp.
+  void choose_lead();
   void bind(Operand& operand);
   void bind_slot(Operand& operand, const detail::ArgumentSlot& slot);
   void bind_param(Operand& operand, const Variable& param);
@@ -104,6 +143,9 @@ class Invocation final : private detail::ArrayStore {
   /// and the scratch.
   const Operand* lead_ = nullptr;
   detail::Outputs outputs_{loaded_.spec, *this, detail::Outputs::Use::returned};
+  /// The outputs that an earlier invocation made, and the list of them that this one keeps.
+  const std::vector<Binding::Made>* to_make_ = nullptr;
+  std::vector<Binding::Made>* made_ = nullptr;
   Scratch scratch_;
   Shape axes_;
   /// Whether the arrays' arguments have shapes. Plain views cost a small call less.

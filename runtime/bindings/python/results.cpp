@@ -38,8 +38,14 @@ std::vector<const Operand*> Invocation::results() {
   return all;
 }
 
-nb::object Invocation::call(const Loaded& loaded) {
-  outputs_.make(arguments_);
+nb::object Invocation::call(const Loaded& loaded, Binding* saved) {
+  if (saved != nullptr) made_ = &saved->outputs;
+  if (to_make_ == nullptr) {
+    outputs_.make(arguments_);
+  } else {
+    outputs_.choose_results(arguments_);
+    for (const auto& [slot, shape, zeroed] : *to_make_) make(*slot, shape, zeroed);
+  }
   launch(loaded);
   outputs_.trim(arguments_);
 
@@ -65,6 +71,7 @@ std::optional<View> Invocation::on_host(const ArgumentSlot& array, bool may_wait
 }
 
 void Invocation::make(const ArgumentSlot& output, Shape shape, bool zeroed) {
+  if (made_ != nullptr) made_->push_back({&output, shape, zeroed});
   if (loaded_.place.is_host() && shape.empty() && !outputs_.is_result(output)) {
     arguments_.push_back({output.name, View(&result_count_, 1)});
     return;

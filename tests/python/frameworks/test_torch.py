@@ -14,6 +14,16 @@ def _seed():
     torch.manual_seed(1)
 
 
+def test_autograd_sees_a_call_that_repeats_earlier_ones():
+    x, out = torch.ones(3), torch.empty(3)
+    for version in range(1, 5):
+        assert primjit.scan(x).grad_fn is None
+        assert primjit.scan(x, out=out)._version == version
+    assert primjit.scan(torch._neg_view(x)).tolist() == [-1, -2, -3]
+    primjit.scan(x.requires_grad_()).sum().backward()
+    assert x.grad.tolist() == [3, 2, 1]
+
+
 @pytest.mark.parametrize("dtype", [torch.int32, torch.bfloat16])
 def test_tensors_come_back(dtype):
     x = torch.randint(100, (5, 300)).to(dtype)

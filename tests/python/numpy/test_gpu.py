@@ -68,6 +68,8 @@ sys.exit(main())
 def test_a_call_follows_the_stream_and_the_allocator():
     log = emulated(f"""{PRELUDE}
 sys.modules["cupy"] = cupy
+# The last call repeats these, on another stream.
+primjit.scan(x), primjit.scan(x)
 assert (show(lambda: primjit.scan(x)) == items.cumsum()).all()
 """)
     # The output and the scratch.
