@@ -48,6 +48,16 @@ endif()
 if(PRIMJIT_WITH_CPU)
   target_sources(primjit_backends PRIVATE backends/cpu/kernel_stack.cpp)
   target_link_libraries(primjit_backends PUBLIC TBB::tbb)
+
+  # Kernels call these functions in their inner loops, and each rounding in them is deliberate.
+  set(math backends/cpu/math/table.cpp)
+  target_sources(primjit_backends PRIVATE ${math})
+  target_link_libraries(primjit_backends PUBLIC PkgConfig::sleef)
+  set_source_files_properties(${math} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+    COMPILE_OPTIONS "-O2;-fno-fast-math;-ffp-contract=off;-fno-sanitize=all")
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    set_property(SOURCE ${math} APPEND PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
+  endif()
 endif()
 
 # The vendors' executors use the same names for their own things.

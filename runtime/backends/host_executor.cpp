@@ -6,7 +6,9 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "runtime/backends/cpu/math/table.hpp"
 #include "runtime/launch/poll.hpp"
+#include "runtime/types/vector_math.hpp"
 #include "support/fail.hpp"
 #include "support/posix.hpp"
 #include "support/text.hpp"
@@ -49,6 +51,7 @@ HostModule::HostModule(std::string_view code) : handle_(nullptr, dlclose) {
   handle_.reset(dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL));
   if (!handle_) fail(ErrorCode::device_failed, "cannot load the binary: {}", dlerror());
   if (void* const poll = find(poll_symbol)) *static_cast<PollFunction**>(poll) = PauseHandler::poll;
+  if (void* const math = find(math_symbol)) *static_cast<const void**>(math) = vector_math_table;
 }
 
 void* HostModule::find(const std::string& name) const { return dlsym(handle_.get(), name.c_str()); }

@@ -1,4 +1,5 @@
 // Stands in for each back end that the build leaves out, and says so when it is asked for.
+#include "runtime/backends/cpu/math/table.hpp"
 #include "runtime/backends/registry.hpp"
 #include "support/fail.hpp"
 
@@ -29,6 +30,7 @@ constinit const GpuBackend hip_backend{.name = "hip", .device_count = no_hip};
 
 #ifdef PRIMJIT_WITHOUT_CPU
 Executor& cpu_executor() { left_out(ErrorCode::unknown_device, "the CPU back end", "CPU"); }
+const void* const vector_math_table[]{nullptr};
 #endif
 
 #ifdef PRIMJIT_WITHOUT_SIM

@@ -14,6 +14,7 @@ PJ_INLINE i64 stream(Output* out, i64 i, i64 end, Result result) {
   if constexpr (line_bytes % sizeof(Output) == 0) {
     using Line = u32 __attribute__((ext_vector_type(line_bytes / 4)));
     constexpr int per_line = line_bytes / sizeof(Output);
+#pragma clang loop vectorize(disable) unroll(disable)
     for (; i < end && reinterpret_cast<u64>(out + i) % line_bytes != 0; ++i) {
       out[i] = static_cast<Output>(result(i));
     }

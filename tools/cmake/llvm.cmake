@@ -44,7 +44,7 @@ endfunction()
 function(primjit_add_llvm_module name found folder)
   find_package(ZLIB REQUIRED)
   set(sources compiler.cpp define_values.cpp drop_ranges.cpp guard_stores.cpp polls.cpp simulate.cpp
-    split_pairs.cpp)
+    split_pairs.cpp vector_math.cpp)
   list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/runtime/compilers/llvm/")
   add_library(${name} MODULE ${sources})
   set_target_properties(${name} PROPERTIES

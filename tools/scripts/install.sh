@@ -36,7 +36,7 @@ install_build_tools() {
   install_packages ca-certificates ccache cmake g++ ninja-build pkg-config \
     doctest-dev libboost-context-dev libcli11-dev libfmt-dev libhiredis-dev librapidcheck-dev \
     libsodium-dev libsqlite3-dev libtbb-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev \
-    libclang-22-dev libclang-cpp22-dev liblld-22-dev llvm-22 llvm-22-dev
+    libsleef-dev libclang-22-dev libclang-cpp22-dev liblld-22-dev llvm-22 llvm-22-dev
 }
 
 # provide NAME FILE WHAT PACKAGE...: makes sure that the conda environment NAME has FILE. If it

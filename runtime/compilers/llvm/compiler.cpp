@@ -16,6 +16,7 @@
 #include <clang/Basic/Version.inc>
 
 #include "runtime/compilers/llvm/passes.hpp"
+#include "runtime/types/vector_math.hpp"
 #include "support/fail.hpp"
 #include "support/posix.hpp"
 
@@ -75,6 +76,7 @@ std::string emit_object(const Recipe& recipe, SharedSizes& shared_bytes) {
                                      "-fdeclspec", "-I.", source_name};
   for (const std::string& flag : recipe.flags) arguments.push_back(flag.c_str());
 
+  const unsigned math_bytes = math_vector_bytes(recipe.target);
   std::string log;
   llvm::raw_string_ostream log_stream(log);
   llvm::SmallString<0> object;
@@ -97,6 +99,7 @@ std::string emit_object(const Recipe& recipe, SharedSizes& shared_bytes) {
     instance.getCodeGenOpts().PassBuilderCallbacks.emplace_back([&](llvm::PassBuilder& builder) {
       builder.registerPipelineStartEPCallback([&](llvm::ModulePassManager& passes, auto...) {
         passes.addPass(OwnPass{{}, [&](llvm::Module& module, auto& analyses) {
+                                 if (math_bytes != 0) declare_math(module);
                                  define_values(module);
                                  shared_bytes = simulate(module, analyses);
                                }});
@@ -104,9 +107,12 @@ std::string emit_object(const Recipe& recipe, SharedSizes& shared_bytes) {
       drop_ranges(builder);
       if (recipe.target.starts_with("sim")) return;
       split_pairs(builder);
-      builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, auto...) {
+      prepare_math(builder, math_bytes);
+      builder.registerOptimizerLastEPCallback([&](llvm::ModulePassManager& passes, auto...) {
         passes.addPass(OwnPass{{}, guard_stores});
         passes.addPass(OwnPass{{}, add_polls});
+        passes.addPass(
+            OwnPass{{}, [&](llvm::Module& module, auto&) { bind_math(module, math_bytes); }});
       });
     });
     clang::EmitObjAction action;

@@ -27,11 +27,28 @@ void split_pairs(llvm::PassBuilder& builder);
 /// It runs after all optimisation.
 void add_polls(llvm::Module& module, llvm::ModuleAnalysisManager& analyses);
 
-/// Calls the host's `void(int)` through the variable `symbol`, which the host sets as it loads.
+/// Turns the calls of math functions into placeholders that vectorise. It runs first of all.
+void declare_math(llvm::Module& module);
+
+/// Just before loops are vectorised: writes out `pow` for a few constant exponents, and has the
+/// loops that call placeholders interleaved.
+void prepare_math(llvm::PassBuilder& builder, unsigned vector_bytes);
+
+/// Turns the placeholders into calls of the runtime's functions. It runs last of all.
+void bind_math(llvm::Module& module, unsigned vector_bytes);
+
+/// The pointer `symbol`, which the host sets as it loads the binary.
+inline llvm::GlobalVariable* host_variable(llvm::Module& module, const char* symbol) {
+  auto* const pointer = llvm::PointerType::getUnqual(module.getContext());
+  auto* const variable =
+      llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(symbol, pointer));
+  variable->setInitializer(llvm::ConstantPointerNull::get(pointer));
+  return variable;
+}
+
+/// Calls the host's `void(int)` through such a pointer.
 inline void call_host(llvm::IRBuilder<>& at, const char* symbol, unsigned argument) {
-  auto* const variable = llvm::cast<llvm::GlobalVariable>(
-      at.GetInsertBlock()->getModule()->getOrInsertGlobal(symbol, at.getPtrTy()));
-  variable->setInitializer(llvm::ConstantPointerNull::get(at.getPtrTy()));
+  llvm::GlobalVariable* const variable = host_variable(*at.GetInsertBlock()->getModule(), symbol);
   at.CreateCall(llvm::FunctionType::get(at.getVoidTy(), {at.getInt32Ty()}, false),
                 at.CreateLoad(at.getPtrTy(), variable), {at.getInt32(argument)})
       ->setDoesNotThrow();

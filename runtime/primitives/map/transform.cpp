@@ -3,8 +3,11 @@
 
 #include <algorithm>
 
+#include <primjit/primitives/map/layout.cuh>
 #include "primjit/for_each.hpp"
 #include "runtime/primitives/registry.hpp"
+#include "runtime/types/vector_math.hpp"
+#include "support/cpp_text.hpp"
 #include "support/fail.hpp"
 
 namespace primjit::detail {
@@ -24,14 +27,32 @@ constexpr std::array<TuningRow, 3> transform_table{{
     {hip, 9, 256, 32},
 }};
 
+/// Whether the code names a function such as `exp`, `expf` or `__expf`.
+bool calls_math(const Spec& spec) {
+#define PRIMJIT_SPELLINGS(name, ...) " " #name " " #name "f __" #name "f"
+  constexpr std::string_view names = PRIMJIT_VECTOR_MATH(PRIMJIT_SPELLINGS);
+#undef PRIMJIT_SPELLINGS
+  return std::ranges::any_of(spec.texts, [&](const auto& field) {
+    return std::ranges::any_of(tokenize(field.second),
+                               [&](std::string_view token) { return is_listed(token, names); });
+  });
+}
+
 Tuning tune_transform(const Spec& spec, const Target& target) {
-  return target.family() == cpu ? cpu_tuning(spec, 65536)
-                                : striped_tuning(spec, target, transform_table);
+  if (target.family() != cpu) return striped_tuning(spec, target, transform_table);
+  // A math function takes far longer than a copy, so fewer items are worth a second thread.
+  const bool costly = calls_math(spec);
+  Tuning tuning = cpu_tuning(spec, costly ? 8192 : 65536);
+  tuning.set(abi::TransformTuning{.calls_math = costly ? 1 : 0});
+  return tuning;
 }
 
 void run_transform(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
   const std::int64_t tiles = tuning.tiles_for(args.count());
-  if (tiles > 0) launcher.launch(std::min(tiles, launcher.max_blocks()));
+  // A block of one thread, as on the CPU, is cheaper with several tiles.
+  const std::int64_t most =
+      tuning.threads == 1 ? launcher.resident_blocks() : launcher.max_blocks();
+  if (tiles > 0) launcher.launch(std::min(tiles, most));
 }
 
 /// A statement that reads the inputs by name has no use for `v`, and need not say what that is.
