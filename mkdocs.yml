@@ -96,6 +96,7 @@ nav:
   - Running in production:
       - Cache: cache.md
       - Deployment: deployment.md
+      - Remote tier: remote.md
       - Versions: versions.md
       - Tuning: tuning.md
       - Performance: performance.md

@@ -137,33 +137,41 @@ void Engine::check_arguments(std::string_view request, const Target& target,
 
 bool Engine::prewarm(std::string_view request, const Target& target, BundleWriter* bundle) {
   const CompileJob usual = job_for(request, target);
-  bool compiled = prewarm(usual, bundle);
-  if (!is_tunable(usual.spec, target)) return compiled;
-  for (const Winner& winner : tiers_.winners(usual.spec->id, target)) {
-    try {
-      if (winner.choice == Choice{}) continue;
-      compiled |=
-          prewarm(job_for(with_choice(usual.spec.primitive(), winner.choice), target), bundle);
-      if (bundle != nullptr) bundle->add(winner.entry(usual.spec.primitive(), target));
-    } catch (const Error& error) {
-      // Today's templates may not take what was chosen for earlier ones.
-      if (error.code() != ErrorCode::invalid_request) throw;
+  std::string unshared;
+  bool compiled = prewarm(usual, bundle, unshared);
+  if (is_tunable(usual.spec, target)) {
+    const Spec& spec = usual.spec.primitive();
+    tiers_.fetch_winners(spec, target, std::nullopt);
+    for (const Winner& winner : tiers_.winners(spec.id, target)) {
+      try {
+        if (winner.choice != Choice{})
+          compiled |= prewarm(job_for(with_choice(spec, winner.choice), target), bundle, unshared);
+      } catch (const Error& error) {
+        // Today's templates may not take what was chosen for earlier ones.
+        if (error.code() != ErrorCode::invalid_request) throw;
+        continue;
+      }
+      const Entry entry = winner.entry(spec, target);
+      if (bundle != nullptr) bundle->add(entry);
+      if (unshared.empty()) unshared = tiers_.publish_winner(entry);
     }
   }
+  if (!unshared.empty()) throw NotShared(unshared);
   return compiled;
 }
 
-bool Engine::prewarm(const CompileJob& wanted, BundleWriter* bundle) {
-  std::string unsaved;
-  const Found found = obtain(wanted, Tiers::Match::exact, unsaved);
+bool Engine::prewarm(const CompileJob& wanted, BundleWriter* bundle, std::string& unshared) {
+  Refusals refusals;
+  const Found found = obtain(wanted, Tiers::Match::exact, refusals);
   // A request that could never be planned is an error here too.
   wanted.check_against(found.artifact.compiled);
-  // What this node had already is what the others lack.
-  if (found.artifact.origin == Origin::store) tiers_.publish(found.entry);
+  // What this machine had already is what the others lack.
+  if (found.artifact.origin == Origin::store) refusals.remote = tiers_.publish(found.entry);
+  if (unshared.empty()) unshared = refusals.remote;
   if (bundle != nullptr) {
     bundle->add(found.entry);
-  } else if (!unsaved.empty()) {
-    fail(ErrorCode::io, "compiled, but not stored: {}", unsaved);
+  } else if (!refusals.store.empty()) {
+    fail(ErrorCode::io, "compiled, but not stored: {}", refusals.store);
   }
   return found.artifact.origin == Origin::compiled;
 }
@@ -173,9 +181,9 @@ Program Engine::make_program(AnySpec spec, const Target& target) {
   bool made = false;
   auto artifact = artifacts_.find_or_make(wanted.key, [&] {
     made = true;
-    std::string unsaved;
+    Refusals ignored;
     return std::make_shared<const Artifact>(
-        obtain(wanted, Tiers::Match::compatible, unsaved).artifact);
+        obtain(wanted, Tiers::Match::compatible, ignored).artifact);
   });
   if (!made) {
     counters_.add_memory_hit();
@@ -210,7 +218,7 @@ Artifact Engine::for_nearest_known(const CompileJob& job, Make make) {
   }
 }
 
-Found Engine::obtain(const CompileJob& job, Tiers::Match match, std::string& unsaved) {
+Found Engine::obtain(const CompileJob& job, Tiers::Match match, Refusals& refusals) {
   Tiers::Turn turn;
   std::optional<Found> found = tiers_.find(job, match);
   if (!found) {
@@ -230,8 +238,8 @@ Found Engine::obtain(const CompileJob& job, Tiers::Match match, std::string& uns
   }
 
   const Origin origin = found->artifact.origin;
-  if (is_new || origin == Origin::remote) unsaved = tiers_.keep_in_store(found->entry);
-  if (is_new) tiers_.publish(found->entry);
+  if (is_new || origin == Origin::remote) refusals.store = tiers_.keep_in_store(found->entry);
+  if (is_new) refusals.remote = tiers_.publish(found->entry);
   constexpr std::array<Counter, 4> by_origin{&Counters::compiles, &Counters::store_hits,
                                              &Counters::bundle_hits, &Counters::remote_hits};
   counters_.add(by_origin[static_cast<std::size_t>(origin)]);

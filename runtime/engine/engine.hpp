@@ -10,6 +10,12 @@
 
 namespace primjit::detail {
 
+/// A prewarm has kept its binaries on this machine, but the remote has not taken them.
+class NotShared : public Error {
+ public:
+  explicit NotShared(const std::string& cause) : Error(ErrorCode::io, "not shared: " + cause) {}
+};
+
 /// The state behind a Runtime. Thread-safe.
 class Engine {
  public:
@@ -33,7 +39,8 @@ class Engine {
 
   /// Makes sure that the binary for exactly this target is kept, with any winners and theirs, and
   /// returns whether that took a compile. It holds nothing in memory. It goes into `bundle` if
-  /// there is one, and otherwise a store that fails is an error here.
+  /// there is one, and otherwise a store that fails is an error here. If all else has worked and
+  /// the remote has not taken a write, it throws `NotShared`.
   bool prewarm(std::string_view request, const Target& target, BundleWriter* bundle = nullptr);
 
   /// Throws what running the request with these arguments would, as far as that shows
@@ -65,9 +72,14 @@ class Engine {
                                       std::string_view where, Make make,
                                       std::optional<AnySpec> spec = {});
   Program make_program(AnySpec spec, const Target& target);
-  bool prewarm(const CompileJob& job, BundleWriter* bundle);
-  /// Sets `unsaved` to the reason if the store should have taken the binary and did not.
-  Found obtain(const CompileJob& job, Tiers::Match match, std::string& unsaved);
+  /// Why a tier did not take what it should have; empty if it did.
+  struct Refusals {
+    std::string store;
+    std::string remote;
+  };
+  /// Sets `unshared` if the remote does not take the binary.
+  bool prewarm(const CompileJob& job, BundleWriter* bundle, std::string& unshared);
+  Found obtain(const CompileJob& job, Tiers::Match match, Refusals& refusals);
   /// Calls `make(job)` for an Artifact. If the compiler does not know the job's target, this
   /// calls it for each older GPU whose binaries that one runs, until the compiler knows one.
   template <class Make>

@@ -42,8 +42,10 @@ bool is_current(const CompileJob& job, const Entry& entry, const Artifact& artif
 Tiers::Tiers(const Config& config, LiveCounters& counters) : config_(config), counters_(counters) {
   for (const std::string& file : config.bundles) bundles_.emplace_back(file);
   try {
-    if (!config.remote.empty())
-      remote_.emplace(config.remote, config.remote_secret, config.remote_expiry);
+    if (config.remote.empty()) return;
+    remote_.emplace(
+        config.remote, config.remote_secret, config.remote_expiry,
+        [this](std::string_view fault) { report_fault(&Counters::remote_faults, fault); });
   } catch (const Error& error) {
     remote_fault_ = error.what();
   }
@@ -82,13 +84,16 @@ Remote& Tiers::remote() {
   return *remote_;
 }
 
+void Tiers::report_fault(Counter faults, std::string_view message) {
+  config_.log(counters_.add(faults) == 0 ? LogLevel::warning : LogLevel::info, message);
+}
+
 std::string Tiers::guarded(Counter faults, const std::function<void()>& work) {
   try {
     work();
     return "";
   } catch (const Error& error) {
-    config_.log(counters_.add(faults) == 0 ? LogLevel::warning : LogLevel::info,
-                fmt::format("{} (treated as a cache miss)", error.what()));
+    report_fault(faults, fmt::format("{} (treated as a cache miss)", error.what()));
     return error.what();
   }
 }
@@ -98,8 +103,9 @@ std::string Tiers::with_store(const std::function<void(Store&)>& work) {
   return guarded(&Counters::store_faults, [&] { work(store()); });
 }
 
-void Tiers::with_remote(const std::function<void(Remote&)>& work) {
-  if (!config_.remote.empty()) guarded(&Counters::remote_faults, [&] { work(remote()); });
+std::string Tiers::with_remote(const std::function<void(Remote&)>& work) {
+  if (config_.remote.empty()) return "";
+  return guarded(&Counters::remote_faults, [&] { work(remote()); });
 }
 
 void Tiers::use_toolchain(const Toolchain& toolchain) {
@@ -279,8 +285,27 @@ std::vector<Winner> Tiers::winners(const Digest& request_id, const Target& targe
   return all;
 }
 
+void Tiers::fetch_winners(const Spec& spec, const Target& target,
+                          std::optional<std::string_view> model) {
+  if (config_.remote.empty()) return;
+  const Digest key = Winner::key_for(spec.id, target);
+  std::vector<Digest> models;
+  if (model) {
+    models.push_back(Digest::of(*model));
+  } else {
+    with_remote([&](Remote& remote) { models = remote.listed_compilers(key); });
+  }
+  for (const Digest& each : models) {
+    with_remote([&](Remote& remote) {
+      if (const std::optional<Entry> theirs = remote.find(key, each))
+        adopt_winner(Winner::from(*theirs).entry(spec, target));
+    });
+  }
+}
+
 Choice Tiers::choice_for(const AnySpec& spec, const Target& target, std::string_view model) {
   if (!is_tunable(spec, target)) return {};
+  fetch_winners(spec.primitive(), target, model);
   for (Winner& winner : winners(spec->id, target)) {
     if (winner.model == model) return std::move(winner.choice);
   }
@@ -297,8 +322,26 @@ bool Tiers::keep_winner(const Entry& entry) {
   return stored;
 }
 
-void Tiers::publish(const Entry& entry) {
-  with_remote([&](Remote& remote) { remote.put(entry); });
+void Tiers::adopt_winner(const Entry& entry) {
+  const Winner offered = Winner::from(entry);
+  for (const Winner& ours : winners(entry.request_id, Target(entry.target))) {
+    if (ours.model == offered.model && !offered.supersedes(ours)) return;
+  }
+  keep_winner(entry);
+}
+
+std::string Tiers::publish(const Entry& entry) {
+  return with_remote([&](Remote& remote) { remote.put(entry); });
+}
+
+std::string Tiers::publish_winner(const Entry& entry) {
+  // One that is not authentic is replaced.
+  bool is_superseded = false;
+  with_remote([&](Remote& remote) {
+    const std::optional<Entry> theirs = remote.find(entry.key, entry.compiler);
+    is_superseded = theirs && Winner::from(*theirs).supersedes(Winner::from(entry));
+  });
+  return is_superseded ? "" : with_remote([&](Remote& remote) { remote.put_listed(entry); });
 }
 
 }  // namespace primjit::detail

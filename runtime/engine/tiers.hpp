@@ -51,13 +51,21 @@ class Tiers {
   Found package(const CompileJob& job, Artifact artifact);
   /// Returns why it could not, or nothing.
   std::string keep_in_store(const Entry& entry);
-  void publish(const Entry& entry);
+  /// Likewise for the remote, if there is one.
+  std::string publish(const Entry& entry);
 
   /// One for each model of device: the store's, or else the first bundle's.
   std::vector<Winner> winners(const Digest& request_id, const Target& target);
+  /// Keeps those of the remote's winners that supersede ours: of one model, or else of all.
+  void fetch_winners(const Spec& spec, const Target& target, std::optional<std::string_view> model);
+  /// It asks the remote too.
   Choice choice_for(const AnySpec& spec, const Target& target, std::string_view model);
   /// Returns whether the store took it. If not, this process still knows it.
   bool keep_winner(const Entry& entry);
+  /// Keeps it unless ours for that model is as good by `Winner::supersedes`.
+  void adopt_winner(const Entry& entry);
+  /// As `publish`, but it leaves one in place that supersedes this.
+  std::string publish_winner(const Entry& entry);
 
   const Toolchain& toolchain(CompilerKind kind);
   /// For tests: takes this in place of the installed one of its kind. Call it before any request.
@@ -81,10 +89,11 @@ class Tiers {
   /// Adds to the store's counters what this process has not added yet.
   void save_counters();
   std::optional<Found> find_in_bundles(const CompileJob& job, Match match);
+  void report_fault(Counter faults, std::string_view message);
   /// Runs `work`, and returns its error's text if it fails.
   std::string guarded(Counter faults, const std::function<void()>& work);
   std::string with_store(const std::function<void(Store&)>& work);
-  void with_remote(const std::function<void(Remote&)>& work);
+  std::string with_remote(const std::function<void(Remote&)>& work);
 
   const Config& config_;
   LiveCounters& counters_;

@@ -1,5 +1,7 @@
 #include "runtime/engine/winner.hpp"
 
+#include <tuple>
+
 #include "support/fail.hpp"
 #include "support/json.hpp"
 
@@ -19,6 +21,14 @@ Digest winners_key(const Digest& request_id, std::string_view target) {
 
 }  // namespace
 
+bool Winner::supersedes(const Winner& other) const {
+  if (tuned_at != other.tuned_at) return tuned_at > other.tuned_at;
+  const auto shape = [](const Choice& of) {
+    return std::tie(of.block_size, of.items_per_thread, of.variant);
+  };
+  return shape(choice) < shape(other.choice);
+}
+
 Digest Winner::key_for(const Digest& request_id, const Target& target) {
   return winners_key(request_id, target.name());
 }
@@ -31,7 +41,8 @@ Winner Winner::from(const Entry& entry) {
   try {
     const Json record = Json::parse(entry.content());
     return {record.at("model"),
-            {record.at("block_size"), record.at("items_per_thread"), record.at("variant")}};
+            {record.at("block_size"), record.at("items_per_thread"), record.at("variant")},
+            record.value("tuned_at", std::int64_t{0})};
   } catch (const Json::exception& error) {
     fail(ErrorCode::io, "a winner's record cannot be read: {}", error.what());
   }
@@ -43,10 +54,12 @@ Entry Winner::entry(const Spec& spec, const Target& target) const {
               .request_id = spec.id,
               .target = std::string(without_features(target.name())),
               .request = spec.canonical};
-  entry.compress(to_text({{"model", model},
-                          {"block_size", choice.block_size},
-                          {"items_per_thread", choice.items_per_thread},
-                          {"variant", choice.variant}}));
+  Json record{{"model", model},
+              {"block_size", choice.block_size},
+              {"items_per_thread", choice.items_per_thread},
+              {"variant", choice.variant}};
+  if (tuned_at != 0) record["tuned_at"] = tuned_at;
+  entry.compress(to_text(record));
   entry.seal();
   return entry;
 }

@@ -11,6 +11,11 @@ struct Winner {
   std::string model;
   /// The empty one records that the tables have won again.
   Choice choice;
+  /// In microseconds since 1970; 0 if its record does not say.
+  std::int64_t tuned_at = 0;
+
+  /// The rule for two of one request and model: the later holds, or else the smaller shape.
+  bool supersedes(const Winner& other) const;
 
   /// All models' entries share it. An AMD target's features do not count.
   static Digest key_for(const Digest& request_id, const Target& target);

@@ -239,9 +239,20 @@ class Tuner {
   /// Returns whether the store has it.
   bool keep(const Entrant& entrant) {
     Tiers& tiers = engine_.tiers();
-    tiers.keep_in_store(tiers.package(entrant.job, *entrant.artifact).entry);
-    const bool stored = tiers.keep_winner(
-        Winner{executor_.model(), entrant.choice}.entry(spec_, executor_.target()));
+    const Entry binary = tiers.package(entrant.job, *entrant.artifact).entry;
+    tiers.keep_in_store(binary);
+    tiers.publish(binary);
+
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    Winner winner{executor_.model(), entrant.choice, now / std::chrono::microseconds(1)};
+    // The last one may come from a machine whose clock is ahead.
+    for (const Winner& last : tiers.winners(spec_.id, executor_.target())) {
+      if (last.model == winner.model)
+        winner.tuned_at = std::max(winner.tuned_at, last.tuned_at + 1);
+    }
+    const Entry entry = winner.entry(spec_, executor_.target());
+    const bool stored = tiers.keep_winner(entry);
+    tiers.publish_winner(entry);
     engine_.forget_plans();
     return stored;
   }

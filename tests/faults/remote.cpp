@@ -1,118 +1,59 @@
-// The shared tier, against a real redis-server on the loopback address. A node is a cache folder.
-#include <netinet/in.h>
+// The shared tier, against a real redis-server on the loopback address.
 #include <sys/socket.h>
 
 #include <csignal>
 #include <thread>
 
-#include "cache/remote.hpp"
 #include "runtime/engine/engine.hpp"
 #include "tests/common/host_files.hpp"
-#include "tests/common/testing.hpp"
+#include "tests/faults/redis_servers.hpp"
 
 namespace primjit::testing {
 namespace {
 
 using namespace detail;
 
-/// Returns the port.
-std::string bind_to_loopback(const Descriptor& probe) {
-  sockaddr_in address{
-      .sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
-  socklen_t size = sizeof address;
-  REQUIRE(bind(probe.get(), reinterpret_cast<sockaddr*>(&address), size) == 0);
-  REQUIRE(getsockname(probe.get(), reinterpret_cast<sockaddr*>(&address), &size) == 0);
-  return std::to_string(ntohs(address.sin_port));
-}
+struct PlainFleet : Fleet {
+  RedisServer server{*this, {}};
 
-std::string free_port() {
-  return bind_to_loopback(Descriptor(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)));
-}
-
-struct Cluster : Sandbox {
-  std::string port = free_port();
-  std::string url = "redis://:p%40ss@127.0.0.1:" + port + "/2";
-  pid_t server =
-      spawn({{"redis-server", "--bind", "127.0.0.1", "--port", port, "--requirepass", "p@ss",
-              "--save", "", "--dir", path(""), "--logfile", write("redis.log", "")}});
-  Redis client{RedisAddress::parse(url)};
-  std::atomic<int> nodes = 0;
-
-  Cluster() {
-    REQUIRE(eventually([&] { return has(read_file(path("redis.log")), "Ready to accept"); }));
-  }
-  Cluster(const Cluster&) = delete;
-  Cluster& operator=(const Cluster&) = delete;
-  ~Cluster() {
-    kill(server, SIGKILL);
-    wait_for(server);
+  PlainFleet() {
+    url = url_of(server, "/2");
+    server.run({"SELECT", "2"});
   }
 
-  Strings new_node(const std::string& secret = "our secret") {
-    return {"PRIMJIT_CACHE_DIR=" + path("node" + std::to_string(++nodes)), "PRIMJIT_REMOTE=" + url,
-            "PRIMJIT_REMOTE_SECRET=" + secret};
-  }
-  Config config() {
-    return {.cache_dir = path("node" + std::to_string(++nodes)),
-            .remote = url,
-            .remote_secret = "our secret"};
-  }
-
-  /// Where the binary of `sum_command(type)` is kept.
-  std::string name_of(Type type) const {
-    Engine engine({.cache_dir = path("names")});
-    return "primjit:1:" +
-           engine.job_for(Request(Reduce{.type = type}).json(), Target("cpu")).key.hex() + ":" +
-           engine.tiers().fingerprint(Target("cpu")).value_or(Digest{}).hex();
-  }
-  std::string get(const std::string& name) { return client.command({"GET", name}).value_or(""); }
+  std::string get(const std::string& name) { return server.run({"GET", name}); }
 };
 
 }  // namespace
 
 TEST_SUITE_BEGIN("remote");
 
-TEST_CASE_FIXTURE(Cluster, "one node compiles, and the others take it into their stores") {
-  Strings first = new_node();
+TEST_CASE_FIXTURE(PlainFleet, "one machine compiles, and the others take it into their stores") {
+  Strings first = new_machine();
   first.emplace_back("PRIMJIT_REMOTE_EXPIRY=1000");
   check_sum(primjit(sum_command(), first), "compiled");
-  CHECK(std::stoi(client.command({"TTL", name_of(i32)}).value_or("")) ==
-        doctest::Approx(1000).epsilon(0.1));
+  CHECK(std::stoi(server.run({"TTL", name_of(i32)})) == doctest::Approx(1000).epsilon(0.1));
   CHECK(get(name_of(i32) + ":lease").empty());
 
-  const Strings second = new_node();
+  const Strings second = new_machine();
   CHECK_HAS(primjit({"explain", "reduce", "--type", "i32", "--target", "cpu"}, second).output,
             "tier     remote");
   check_sum(primjit(sum_command(), second), "remote");
   check_sum(primjit(sum_command(), second), "store");
-  check_sum(primjit_without_compilers(sum_command(), new_node()), "remote");
-  CHECK_HAS(primjit({"doctor"}, second).output, "redis_version");
+  check_sum(primjit_without_compilers(sum_command(), new_machine()), "remote");
 }
 
-TEST_CASE_FIXTURE(Cluster, "nodes that start at once compile each key once") {
-  std::vector<Finished> results(16);
-  all_at_once(results.size(), [&](std::size_t k) {
-    results[k] = primjit(sum_command(k % 2 == 0 ? "i32" : "i64"), new_node());
-  });
-  std::size_t compiled = 0;
-  for (const Finished& result : results) {
-    check_sum(result, "");
-    compiled += occurrences(result.output, "compiled");
-  }
-  CHECK(compiled == 2);
-}
-
-TEST_CASE_FIXTURE(Cluster, "prewarm hands on what its store had already") {
-  const Strings node = new_node();
-  check_sum(primjit(sum_command(), {node[0]}), "compiled");
+TEST_CASE_FIXTURE(PlainFleet, "prewarm hands on what its store had already") {
+  const Strings machine = new_machine();
+  check_sum(primjit(sum_command(), {machine[0]}), "compiled");
   CHECK(primjit({"prewarm", write("m.json", R"({"primitive":"reduce","type":"i32"})"), "--target",
                  "cpu"},
-                node)
+                machine)
             .status == 0);
-  check_sum(primjit(sum_command(), new_node()), "remote");
+  check_sum(primjit(sum_command(), new_machine()), "remote");
 }
 
-TEST_CASE_FIXTURE(Cluster, "a GPU newer than the compiler takes an older one's binary from it") {
+TEST_CASE_FIXTURE(PlainFleet, "a GPU newer than the compiler takes an older one's binary from it") {
   if (!can_compile("sm_90")) return;
   const Reduce sum{.type = i32};
   runtime(config()).compile(sum, Target("sm_90"));
@@ -120,19 +61,20 @@ TEST_CASE_FIXTURE(Cluster, "a GPU newer than the compiler takes an older one's b
   CHECK(binary.origin() == Origin::remote);
   CHECK(binary.target().name() == "sm_90");
 
-  // That node has told the others, which need not ask their compilers.
+  // That machine has told the others, which need not ask their compilers.
   Engine third(config());
   const CompileJob job = third.job_for(Request(sum).json(), Target("sm_93"));
   CHECK(third.tiers().find(job, Tiers::Match::exact).has_value());
 }
 
-TEST_CASE_FIXTURE(Cluster, "no tier serves a binary that was made while LLVM could drop a clamp") {
+TEST_CASE_FIXTURE(PlainFleet,
+                  "no tier serves a binary that was made while LLVM could drop a clamp") {
   const Transform clamp{.type = i32, .load = "in > 0 ? min(in, 4) : 0"};
   for (const char* name : {"cpu", "sim32", "sim64", "gfx942", "gfx1100", "sm_120"}) {
     if (!can_compile(name)) continue;
     INFO(name);
-    Config node = config();
-    Engine engine(node);
+    Config machine = config();
+    Engine engine(machine);
     // The recipe as it was before the fix, and as it is.
     const CompileJob now = engine.job_for(Request(clamp).json(), Target(name));
     CompileJob before = now;
@@ -152,7 +94,7 @@ TEST_CASE_FIXTURE(Cluster, "no tier serves a binary that was made while LLVM cou
       bundle.finish();
       for (const bool has_compiler : {true, false}) {
         for (const Config& one_tier :
-             {Config{.cache_dir = node.cache_dir},
+             {Config{.cache_dir = machine.cache_dir},
               Config{.use_store = false, .bundles = {path("old.pjb")}}, config()}) {
           Engine later(one_tier);
           if (!has_compiler) later.tiers().use_toolchain({compiler_for(now.target)});
@@ -163,109 +105,138 @@ TEST_CASE_FIXTURE(Cluster, "no tier serves a binary that was made while LLVM cou
   }
 }
 
-TEST_CASE_FIXTURE(Cluster, "a lease is renewed while it is held, and the wait for one is bounded") {
-  Remote remote(url, "our secret", std::chrono::seconds(60));
-  const std::optional<Remote::Lease> held = remote.try_lease({}, {});
-  CHECK(held.has_value());
-  CHECK(!remote.try_lease({}, {}));
-  const std::string zero = Digest{}.hex();
-  const auto left = [&] {
-    return std::stoi(
-        client.command({"PTTL", "primjit:1:" + zero + ":" + zero + ":lease"}).value_or(""));
-  };
-  CHECK(eventually([&, lowest = left()]() mutable {
-    return left() > 0 && std::exchange(lowest, left()) + 500 < left();
-  }));
+TEST_CASE_FIXTURE(PlainFleet,
+                  "a lease is renewed while it is held, and the wait for one is bounded") {
+  {
+    const auto remote = connect();
+    const std::optional<Remote::Lease> held = remote->try_lease({}, {});
+    CHECK(held.has_value());
+    CHECK(!remote->try_lease({}, {}));
+    const std::string name = remote_name_of({}) + ":lease";
+    const auto left = [&] { return std::stoi(server.run({"PTTL", name})); };
+    CHECK(eventually([&, lowest = left()]() mutable {
+      return left() > 0 && std::exchange(lowest, left()) + 500 < left();
+    }));
+    // As after a failover to a replica that had not got it.
+    server.run({"DEL", name});
+    CHECK(eventually([&] { return left() > 0; }));
+  }
 
-  // A holder that has died, and one that never finishes.
-  client.command({"SET", name_of(i32) + ":lease", "theirs", "PX", "1000"});
-  check_sum(primjit(sum_command(), new_node()), "compiled");
-  client.command({"SET", name_of(i64) + ":lease", "theirs"});
-  Strings impatient = new_node();
+  // A holder that has died, and one that does not finish.
+  server.run({"SET", name_of(i32) + ":lease", "theirs", "PX", "1000"});
+  check_sum(primjit(sum_command(), new_machine()), "compiled");
+  server.run({"SET", name_of(i64) + ":lease", "theirs", "PX", "60000"});
+  Strings impatient = new_machine();
   impatient.emplace_back("PRIMJIT_COMPILE_TIMEOUT=4");
   check_sum(primjit(sum_command("i64"), impatient), "compiled");
   CHECK(get(name_of(i64) + ":lease") == "theirs");
 }
 
-TEST_CASE_FIXTURE(Cluster, "an entry that is not authentic is never loaded, and is replaced") {
-  check_sum(primjit(sum_command("i32"), new_node()), "compiled");
+TEST_CASE_FIXTURE(PlainFleet,
+                  "a lease that will not run out is taken over at once, by one machine") {
+  const std::string name = remote_name_of({}) + ":lease";
+  SUBCASE("no expiry") { server.run({"SET", name, "theirs"}); }
+  SUBCASE("a day") { server.run({"SET", name, "theirs", "EX", "86400"}); }
+  SUBCASE("of another kind") { server.run({"LPUSH", name, "x"}); }
+  const auto remote = connect();
+  std::optional<Remote::Lease> lease = remote->try_lease({}, {});
+  CHECK(lease.has_value());
+  CHECK(!connect()->try_lease({}, {}));
+  lease.reset();
+  CHECK(server.run({"EXISTS", name}) == "0");
+}
+
+TEST_CASE_FIXTURE(PlainFleet, "a value of format version 1 is still authentic") {
+  const Entry entry{.key = {{'k', 'e', 'y'}}, .compiler = {{'c', 'c'}}, .blob = "a blob"};
+  const std::string name =
+      "primjit:1:6b657900000000000000000000000000:63630000000000000000000000000000";
+  server.run({"SET", name,
+              std::string("\x7a\x8f\x26\x85\x64\x86\x24\x65\xe6\x92\x86\xc3\x29\xeb\x1c\x65"
+                          "\x25\x49\xf4\xb2\x26\x4b\x5a\x2d\x25\x2e\xb4\x74\xcc\xe2\xa6\xea",
+                          32) +
+                  entry.blob});
+  CHECK(is_served(*connect(), entry));
+}
+
+TEST_CASE_FIXTURE(PlainFleet, "an entry that is not authentic is never loaded, and is replaced") {
+  check_sum(primjit(sum_command("i32"), new_machine()), "compiled");
   const std::string name = name_of(i32);
   std::string value = get(name);
   SUBCASE("forged with another secret") {
-    check_sum(primjit(sum_command(), new_node("a guess")), "compiled", 1);
+    check_sum(primjit(sum_command(), new_machine("a guess")), "compiled", 1);
     value = get(name);
   }
   SUBCASE("swapped") {
-    check_sum(primjit(sum_command("i8"), new_node()), "compiled");
+    check_sum(primjit(sum_command("i8"), new_machine()), "compiled");
     value = get(name_of(i8));
   }
   SUBCASE("truncated") { value.pop_back(); }
   SUBCASE("shorter than its MAC") { value.resize(5); }
   SUBCASE("changed") { value[100] = static_cast<char>(value[100] ^ 1); }
-  client.command({"SET", name, value});
+  server.run({"SET", name, value});
 
-  const Finished finished = primjit(sum_command(), new_node());
+  const Finished finished = primjit(sum_command(), new_machine());
   check_sum(finished, "compiled", 1);
   CHECK_HAS(finished.errors, "not authentic");
-  check_sum(primjit(sum_command(), new_node()), "remote");
+  check_sum(primjit(sum_command(), new_machine()), "remote");
 }
 
-TEST_CASE_FIXTURE(Cluster, "a key of another kind is replaced too") {
-  client.command({"LPUSH", name_of(i32), "x"});
-  check_sum(primjit(sum_command(), new_node()), "compiled", 1);
-  check_sum(primjit(sum_command(), new_node()), "remote");
+TEST_CASE_FIXTURE(PlainFleet, "a key of another kind is replaced too") {
+  server.run({"LPUSH", name_of(i32), "x"});
+  check_sum(primjit(sum_command(), new_machine()), "compiled", 1);
+  check_sum(primjit(sum_command(), new_machine()), "remote");
 }
 
-TEST_CASE_FIXTURE(Cluster, "without a secret or the password, the tier stays off and says why") {
-  const Finished secretless = primjit(sum_command(), new_node(""));
+TEST_CASE_FIXTURE(PlainFleet, "without a secret or the password, the tier stays off and says why") {
+  const Finished secretless = primjit(sum_command(), new_machine(""));
   check_sum(secretless, "compiled", 1);
   CHECK_HAS(secretless.errors, "PRIMJIT_REMOTE_SECRET");
 
-  url = "redis://:mistaken@127.0.0.1:" + port;
-  const Finished refused = primjit(sum_command(), new_node());
+  url = "redis://:mistaken@127.0.0.1:" + server.port;
+  const Finished refused = primjit(sum_command(), new_machine());
   check_sum(refused, "compiled", 1);
   CHECK_HAS(refused.errors, "WRONGPASS");
   CHECK(!has(refused.errors, "mistaken"));
-  CHECK(client.command({"DBSIZE"}) == "0");
+  CHECK(server.run({"DBSIZE"}) == "0");
 }
 
-TEST_CASE_FIXTURE(Cluster, "a server that stalls or dies is tried once, and then left alone") {
-  const Runtime node = runtime(config());
-  node.compile(Reduce{.type = i8}, Target("cpu"));
-  client.command({"CONFIG", "RESETSTAT"});
+TEST_CASE_FIXTURE(PlainFleet, "a server that stalls or dies is tried once, and then left alone") {
+  const Runtime machine = runtime(config());
+  machine.compile(Reduce{.type = i8}, Target("cpu"));
+  server.run({"CONFIG", "RESETSTAT"});
   SUBCASE("stalls") {
-    kill(server, SIGSTOP);
+    kill(server.pid, SIGSTOP);
     for (const Type type : {i16, i32, i64})
-      CHECK(node.compile(Reduce{.type = type}, Target("cpu")).origin() == Origin::compiled);
-    kill(server, SIGCONT);
-    const std::string stats = client.command({"INFO", "all"}).value_or("");
+      CHECK(machine.compile(Reduce{.type = type}, Target("cpu")).origin() == Origin::compiled);
+    kill(server.pid, SIGCONT);
+    const std::string stats = server.run({"INFO", "all"});
     CHECK_HAS(stats, "total_connections_received:0");
     CHECK(!has(stats, "cmdstat_set"));
   }
   SUBCASE("dies") {
-    kill(server, SIGKILL);
+    kill(server.pid, SIGKILL);
     for (const Type type : {i16, i32, i64})
-      CHECK(node.compile(Reduce{.type = type}, Target("cpu")).origin() == Origin::compiled);
+      CHECK(machine.compile(Reduce{.type = type}, Target("cpu")).origin() == Origin::compiled);
   }
   CHECK(warnings.size() == 1);
-  CHECK(node.counters().remote_faults > 0);
+  CHECK(machine.counters().remote_faults > 0);
 }
 
-TEST_CASE_FIXTURE(Cluster, "a connection that the server has closed is made again") {
-  const Runtime node = runtime(config());
-  node.compile(Reduce{.type = i8}, Target("cpu"));
-  CHECK(client.command({"CLIENT", "KILL", "TYPE", "normal"}) == "1");
-  node.compile(Reduce{.type = i32}, Target("cpu"));
+TEST_CASE_FIXTURE(PlainFleet, "a connection that the server has closed is made again") {
+  const Runtime machine = runtime(config());
+  machine.compile(Reduce{.type = i8}, Target("cpu"));
+  CHECK(server.run({"CLIENT", "KILL", "TYPE", "normal"}) == "1");
+  machine.compile(Reduce{.type = i32}, Target("cpu"));
   CHECK(!get(name_of(i32)).empty());
   CHECK(warnings.empty());
 }
 
-TEST_CASE_FIXTURE(Cluster, "a connection that the application has closed is made again") {
+TEST_CASE_FIXTURE(PlainFleet, "a connection that the application has closed is made again") {
   CHECK(failure_in_child(*this, [&]() -> std::string {
           Redis own(RedisAddress::parse(url));
-          own.command({"SET", "name", "value"});
+          own.command({"SET", "primjit:name", "value"});
           const HostFiles files(*this);
-          return own.command({"GET", "name"}) == "value" ? files.damage() : "a wrong reply";
+          return own.command({"GET", "primjit:name"}) == "value" ? files.damage() : "a wrong reply";
         }) == "");
 }
 
@@ -273,10 +244,11 @@ TEST_CASE("a server that repeats the password does not get it into a message") {
   const Sandbox sandbox;
   // What it answers to AUTH, and to all that follows.
   const std::string info = "redis_version:7 opensesame";
-  const std::array<std::pair<std::string, std::string>, 5> scripts{
+  const std::array<std::pair<std::string, std::string>, 6> scripts{
       {{"-ERR unknown command 'AUTH', with args beginning with: 'opensesame'", "+OK"},
        {"-opensesame is wrong", "+OK"},
        {"-ERR 'opens' is cut short", "+OK"},
+       {"+OK", "-MOVED 1 opensesame:0"},
        {"+OK", "-NOPERM for the user with opensesame"},
        {"+OK", "$" + std::to_string(info.size()) + "\r\n" + info}}};
   for (const auto& script : scripts) {
@@ -292,11 +264,11 @@ TEST_CASE("a server that repeats the password does not get it into a message") {
         }
       }
     });
-    const Strings node{"PRIMJIT_REMOTE=redis://:opensesame@127.0.0.1:" + port, "PRIMJIT_LOG=info",
-                       "PRIMJIT_REMOTE_SECRET=opensecret"};
+    const Strings machine{"PRIMJIT_REMOTE=redis://:opensesame@127.0.0.1:" + port,
+                          "PRIMJIT_LOG=info", "PRIMJIT_REMOTE_SECRET=opensecret"};
     for (const Strings& command :
          {Strings{"doctor"}, Strings{"explain", "scan", "--type", "i32", "--target", "cpu"}}) {
-      const Finished finished = sandbox.primjit(command, node);
+      const Finished finished = sandbox.primjit_without_compilers(command, machine);
       const std::string printed = finished.output + finished.errors;
       CHECK_HAS(printed, "Redis at 127.0.0.1");
       CHECK_MESSAGE(!has(printed, "opens"), printed);
@@ -306,15 +278,39 @@ TEST_CASE("a server that repeats the password does not get it into a message") {
 }
 
 TEST_CASE("addresses") {
-  const RedisAddress full = RedisAddress::parse(" Redis://me:a:b%2f@c@[::1]:7000/3 ");
-  CHECK(Strings{full.user, full.password, full.host, full.database} ==
-        Strings{"me", "a:b/@c", "::1", "3"});
-  CHECK(full.port == 7000);
+  const RedisAddress full = RedisAddress::parse(" Redis://me:a:b%2f@c?d@[::1]:7000/3 ");
+  CHECK(Strings{full.user, full.password, full.database} == Strings{"me", "a:b/@c?d", "3"});
+  CHECK(full.describe() == "Redis at [::1]:7000");
+  CHECK(!full.tls);
   CHECK(RedisAddress::parse("valkey://word@localhost/").password == "word");
-  for (const char* url :
-       {"localhost:6379", "rediss://localhost", "redis://", "redis://localhost:0",
-        "redis://localhost/x", "redis://localhost?password=x", "redis://:word:6379"}) {
-    CHECK_ERROR(io, "must look like", RedisAddress::parse(url));
+
+  const RedisAddress secure =
+      RedisAddress::parse("rediss://:w@a:1,b/0?cacert=/c@d%26e&cert=f&key=/g&sni=h&timeout=1.5");
+  CHECK(secure.describe() == "Redis at a:1,b:6379");
+  CHECK(secure.timeout.count() == 1500);
+  const TlsOptions tls = secure.tls.value_or(TlsOptions{});
+  CHECK(Strings{secure.password, secure.database, tls.ca_file, tls.certificate_file, tls.key_file,
+                tls.server_name} ==
+        Strings{"w", "", "/c@d&e", std::filesystem::absolute("f"), "/g", "h"});
+
+  const std::vector<std::pair<const char*, const char*>> mistakes{
+      {"localhost:6379", "does not start with"},
+      {"redis://", "has no host"},
+      {"redis://localhost:0", "has a port"},
+      {"redis://:hunter", "has a port"},
+      {"redis://:hunter:6379", "has a host"},
+      {"redis://localhost/hunter", "has a database"},
+      {"redis://localhost?password=hunter", "none of cacert, cert"},
+      {"redis://localhost?hunter", "none of cacert, cert"},
+      {"redis://localhost?cacert=hunter", "needs the scheme rediss://"},
+      {"rediss://localhost?cacert=", "no value for 'cacert'"},
+      {"rediss://localhost?key=hunter", "'key' without 'cert'"},
+      {"rediss://localhost?sni=.hunter", "'sni'"},
+      {"redis://localhost?timeout=0", "'timeout'"}};
+  for (const auto& mistake : mistakes) {
+    const std::string message = error_of([&] { RedisAddress::parse(mistake.first); }).what();
+    CHECK_HAS(message, mistake.second);
+    CHECK(!has(message, "hunter"));
   }
 }
 

@@ -3,8 +3,11 @@
 //   SHIM_FOLDER    the folder that the following apply to
 //   SHIM_MAGIC     what `statfs` says of it
 //   SHIM_FULL_AT   the number of the write from which its disk is full; SHIM_LOG is then created
+//
+//   SHIM_RESOLVE_MS   how long any name takes to resolve to 127.0.0.1; if negative, none does
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <netdb.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -13,6 +16,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <string>
+#include <thread>
 
 namespace {
 
@@ -53,6 +57,16 @@ int statfs64(const char* path, struct statfs64* status) noexcept {
   const int result = real<int(const char*, struct statfs64*)>("statfs64")(path, status);
   if (inside(path) && setting("SHIM_MAGIC") != 0) status->f_type = setting("SHIM_MAGIC");
   return result;
+}
+
+int getaddrinfo(const char* host, const char* port, const addrinfo* wanted, addrinfo** found) {
+  const long delay = setting("SHIM_RESOLVE_MS");
+  if (delay != 0 && (wanted == nullptr || (wanted->ai_flags & AI_NUMERICHOST) == 0)) {
+    if (delay < 0) return EAI_NONAME;
+    std::this_thread::sleep_for(std::chrono::milliseconds(delay));
+    host = "127.0.0.1";
+  }
+  return real<decltype(getaddrinfo)>("getaddrinfo")(host, port, wanted, found);
 }
 
 ssize_t write(int descriptor, const void* bytes, size_t size) {

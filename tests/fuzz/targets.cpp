@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "cache/redis.hpp"
+#include "cache/redis/address.hpp"
 #include "runtime/engine/compile_job.hpp"
 #include "support/posix.hpp"
 #include "support/text.hpp"
@@ -52,7 +52,7 @@ void url(std::string_view text) {
   if (text.find("://") == std::string_view::npos) {
     require(Target(Target(text).name()) == Target(text));
   } else {
-    require(!detail::RedisAddress::parse(text).host.empty());
+    require(detail::RedisAddress::parse(text).seeds.at(0).is_valid());
   }
 }
 

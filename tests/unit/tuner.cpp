@@ -6,7 +6,7 @@
 
 #include "runtime/backends/registry.hpp"
 #include "support/json.hpp"
-#include "tests/common/testing.hpp"
+#include "tests/faults/redis_servers.hpp"
 
 namespace primjit::testing {
 namespace {
@@ -27,7 +27,7 @@ RunTime favouring(int threads) {
   return [threads](const Tuning& tuning) { return tuning.threads == threads ? 1.0 : 2.0; };
 }
 
-struct Garage : Sandbox {
+struct Garage : Fleet {
   std::vector<std::int32_t> items = std::vector<std::int32_t>(3000, 1);
   std::vector<std::int32_t> results = items;
   std::vector<NamedArgument> arguments{{"in", items}, {"out", results}};
@@ -93,6 +93,84 @@ TEST_CASE_FIXTURE(Garage, "a winner is used by later plans on its model, and tra
   CHECK(planned(runtime({.bundles = {path("a.pjb")}})) == 256);
   CHECK(primjit({"cache", "prune"}).output == "removed 1 entry\n");
   CHECK(warnings.empty());
+}
+
+TEST_CASE_FIXTURE(Garage, "winners are shared through the remote, and the latest holds") {
+  RedisServer server(*this, {});
+  url = url_of(server, "?timeout=30");
+  const Config first = config();
+  const Config second = config();
+  REQUIRE(planned(runtime(second)) == 256);
+  REQUIRE(tune(runtime(first), eight_shapes(), favouring(128)).outcome == Outcome::stored);
+
+  // The winner's binary has come too, and both stay in the store.
+  Config uncompiling = second;
+  uncompiling.no_compile = true;
+  CHECK(planned(runtime(uncompiling)) == 128);
+  CHECK(planned(runtime({.cache_dir = second.cache_dir, .no_compile = true})) == 128);
+  const Strings prewarm{"prewarm",  write("manifest", Request(eight_shapes()).json()),
+                        "--target", "sim32",
+                        "--bundle", path("shared.pjb")};
+  const auto bundled = [&] {
+    return planned(
+        runtime({.use_store = false, .bundles = {path("shared.pjb")}, .no_compile = true}));
+  };
+  REQUIRE(primjit(prewarm, new_machine()).status == 0);
+  CHECK(bundled() == 128);
+
+  // A winner from a clock that is ahead is replaced all the same.
+  Engine ahead(config());
+  const detail::Spec spec =
+      ahead.job_for(Request(eight_shapes()).json(), Target("sim32")).spec.primitive();
+  const std::string model = runtime().device("sim32").model();
+  const detail::Entry future =
+      detail::Winner{model, {128, 4}, std::int64_t{1} << 60}.entry(spec, Target("sim32"));
+  REQUIRE(ahead.tiers().publish_winner(future).empty());
+  CHECK(tune(runtime(second), eight_shapes(), favouring(256), 1ms).outcome == Outcome::unbeaten);
+  // Nor does an older one come back by way of a prewarm.
+  REQUIRE(ahead.tiers().publish_winner(future).empty());
+  CHECK(planned(runtime(first)) == 256);
+  CHECK(warnings.empty());
+
+  // A value that another secret has signed is ignored, and a prewarm replaces it.
+  detail::Remote(url, "a guess", 60s, {}).put(future);
+  CHECK(planned(runtime(config())) == 256);
+  REQUIRE(warnings.size() == 1);
+  CHECK_HAS(warnings[0], "not authentic");
+  CHECK(runtime(first).prewarm({eight_shapes()}, {Target("sim32")}).failures.empty());
+  CHECK(connect()->find(future.key, future.compiler).has_value());
+}
+
+TEST_CASE_FIXTURE(Garage, "of merged winners the latest is kept, in either order") {
+  Engine engine({.use_store = false});
+  const Target target("sim32");
+  const detail::Spec spec = engine.job_for(Request(eight_shapes()).json(), target).spec.primitive();
+  const auto merged = [&](const std::vector<detail::Winner>& winners) {
+    Strings command{"cache", "merge", "-o", path("all.pjb")};
+    for (const detail::Winner& winner : winners) {
+      detail::BundleWriter part(
+          command.emplace_back(path("part" + std::to_string(command.size()))));
+      part.add(winner.entry(spec, target));
+      part.finish();
+    }
+    REQUIRE(primjit(command).status == 0);
+    return Engine({.use_store = false, .bundles = {path("all.pjb")}})
+        .tiers()
+        .winners(spec.id, target);
+  };
+  const std::vector<std::pair<detail::Winner, detail::Winner>> kept_and_dropped{
+      {{"m", {512, 4}, 2}, {"m", {64, 4}, 1}},
+      {{"m", {64, 4}, 2}, {"m", {512, 4}, 1}},
+      {{"m", {}, 2}, {"m", {64, 4}, 1}},
+      {{"m", {512, 4}, 1}, {"m", {64, 4}}},
+      {{"m", {64, 8}}, {"m", {128, 4}}}};
+  for (const auto& [kept, dropped] : kept_and_dropped) {
+    for (const auto& left : {merged({kept, dropped}), merged({dropped, kept})}) {
+      REQUIRE(left.size() == 1);
+      CHECK(left[0].choice == kept.choice);
+    }
+  }
+  CHECK(merged({{"m", {64, 4}, 1}, {"another", {128, 4}, 2}}).size() == 2);
 }
 
 TEST_CASE_FIXTURE(Garage, "a winner of format version 1 is taken over") {

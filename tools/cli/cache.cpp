@@ -185,7 +185,14 @@ int cache_export(const Options& options) {
 
 int cache_merge(const Options& options) {
   BundleWriter bundle(options.output);
-  for_each_entry(options, [&](const Entry& entry) { bundle.add(entry); });
+  // By their key and model.
+  std::map<std::pair<Digest, Digest>, Entry> winners;
+  for_each_entry(options, [&](const Entry& entry) {
+    if (!Winner::is_in(entry)) return bundle.add(entry);
+    Entry& kept = winners.try_emplace({entry.key, entry.compiler}, entry).first->second;
+    if (Winner::from(entry).supersedes(Winner::from(kept))) kept = entry;
+  });
+  for (const auto& [place, entry] : winners) bundle.add(entry);
   return report(options, "merged", bundle.finish());
 }
 

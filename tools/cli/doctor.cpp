@@ -95,7 +95,7 @@ Json examine_cache() {
   }));
   if (!Engine::of(runtime).config().remote.empty()) {
     findings.push_back(
-        examine({{"name", "remote"}}, std::nullopt, [&] { return tiers.remote().describe(); }));
+        examine({{"name", "remote"}}, std::nullopt, [&] { return tiers.remote().examine(); }));
   }
   return findings;
 }

@@ -40,13 +40,9 @@ class Jobs {
 
   std::size_t size() const { return starts_.back(); }
 
-  /// Takes over the old files' winners, but not in place of any that are here.
+  /// Takes over the old files' winners, but not in place of later ones.
   void hand_winners_to(Tiers& tiers) const {
-    for (const Entry& entry : winners_) {
-      const std::vector<Winner> known = tiers.winners(entry.request_id, Target(entry.target));
-      if (std::ranges::count(known, Winner::from(entry).model, &Winner::model) == 0)
-        tiers.keep_winner(entry);
-    }
+    for (const Entry& entry : winners_) tiers.adopt_winner(entry);
   }
 
   Job operator[](std::size_t number) const {
@@ -144,6 +140,8 @@ int prewarm(const Options& options) {
   std::atomic<std::size_t> compiled = 0;
   std::atomic<std::size_t> cached = 0;
   std::atomic<std::size_t> failed = 0;
+  // Of those that failed, the ones that a bundle has all the same.
+  std::atomic<std::size_t> unshared = 0;
   {
     Progress progress(total);
     in_parallel(total, engine.config().max_workers, [&](std::size_t number) {
@@ -158,6 +156,7 @@ int prewarm(const Options& options) {
                : cached);
       } catch (const std::exception& error) {
         ++failed;
+        if (dynamic_cast<const NotShared*>(&error) != nullptr) ++unshared;
         progress.say(fmt::format(
             "{}{}{}: {}", job.item.place,
             job.item.requests > 1 && !options.check ? ": " + abridged(request, 300) : "",
@@ -170,13 +169,16 @@ int prewarm(const Options& options) {
   const std::size_t left = total - compiled - cached - failed;
   if (left != 0) {
     fmt::print(stderr, "primjit: interrupted with {} to go; the same command resumes\n", left);
-  } else if (bundle && failed != 0 && std::filesystem::exists(options.bundle)) {
+  } else if (bundle && failed != unshared && std::filesystem::exists(options.bundle)) {
     fmt::print(stderr, "primjit: {} is left as it was, since not all requests succeeded\n",
                options.bundle);
   } else if (bundle) {
     const std::int64_t entries = bundle->finish();
-    if (failed != 0)
+    if (failed != unshared) {
       fmt::print(stderr, "primjit: {} has only the {} that succeeded\n", options.bundle, entries);
+    } else if (failed != 0) {
+      fmt::print(stderr, "primjit: {} is complete; only the remote failed\n", options.bundle);
+    }
   } else if (!options.check && failed == 0) {
     failed = count_evicted(engine, jobs, shard);
     if (failed != 0) {

@@ -32,11 +32,13 @@ function(primjit_add_bundle name)
   list(JOIN arg_TARGETS "," targets)
 
   # The store keeps a rebuild to the requests that changed, and the build out of the user's home.
+  # No remote is used, since one that is down or read-only would fail the build.
   # A failure leaves some of the requests in the file, so that gets its name only after success.
   add_custom_command(
     OUTPUT "${bundle}"
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
-    COMMAND "${CMAKE_COMMAND}" -E env "PRIMJIT_CACHE_DIR=${CMAKE_BINARY_DIR}/CMakeFiles/primjit-cache"
+    COMMAND "${CMAKE_COMMAND}" -E env --unset=PRIMJIT_REMOTE
+            "PRIMJIT_CACHE_DIR=${CMAKE_BINARY_DIR}/CMakeFiles/primjit-cache"
             "$<TARGET_FILE:primjit::command>" prewarm ${manifests} --target "${targets}"
             --bundle "${bundle}.part"
     COMMAND "${CMAKE_COMMAND}" -E rename "${bundle}.part" "${bundle}"

@@ -36,7 +36,7 @@ install_build_tools() {
   install_packages ca-certificates ccache cmake g++ ninja-build pkg-config \
     doctest-dev libboost-context-dev libcli11-dev libfmt-dev libhiredis-dev librapidcheck-dev \
     libsodium-dev libsqlite3-dev libtbb-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev \
-    libsleef-dev libclang-22-dev libclang-cpp22-dev liblld-22-dev llvm-22 llvm-22-dev
+    libssl-dev libsleef-dev libclang-22-dev libclang-cpp22-dev liblld-22-dev llvm-22 llvm-22-dev
 }
 
 # provide NAME FILE WHAT PACKAGE...: makes sure that the conda environment NAME has FILE. If it
@@ -97,6 +97,13 @@ install_old_nvrtc() {
   if provide nvrtc12 lib/libnvrtc.so.12 "the tests with NVRTC 12" cuda-nvrtc=12.0; then
     mkdir -p "${build:?}/lib/test"
     ln -sfn "$toolchains/nvrtc12/lib" "$build/lib/test/nvrtc12"
+  fi
+}
+
+install_valkey() {
+  if provide valkey bin/valkey-server "the test with Valkey" valkey-server; then
+    mkdir -p "${build:?}/lib/test"
+    ln -sfn "$toolchains/valkey/bin/valkey-server" "$build/lib/test/valkey-server"
   fi
 }
 

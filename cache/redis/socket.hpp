@@ -1,0 +1,67 @@
+// TCP on which every wait is bounded, the one for a name too. Every fault is an `io` error.
+#pragma once
+
+#include <netdb.h>
+
+#include <chrono>
+#include <future>
+#include <memory>
+
+#include "cache/redis/address.hpp"
+#include "support/posix.hpp"
+
+namespace primjit::detail {
+
+/// How long one exchange may wait for the peer. Only waiting counts, so a process that is itself
+/// slow or stopped does not blame the peer.
+struct Patience {
+  std::chrono::nanoseconds each_wait;
+  /// Ends an exchange with a peer that trickles.
+  std::chrono::nanoseconds left;
+};
+
+/// Looks up one endpoint, as often as it is needed.
+class Resolver {
+ public:
+  using Addresses = std::shared_ptr<const addrinfo>;
+
+  /// A look-up cannot be cancelled, so it has a thread of its own. If it takes too long it goes on,
+  /// and the next call takes its answer.
+  Addresses resolve(const Endpoint& endpoint, std::chrono::milliseconds timeout);
+  /// For a forked child, which lacks that thread.
+  void abandon() { pending_ = {}; }
+
+ private:
+  struct Answer {
+    Addresses addresses;
+    int status;
+  };
+
+  static Answer look_up(const Endpoint& endpoint, int flags);
+
+  std::future<Answer> pending_;
+};
+
+/// It raises no SIGPIPE, and no child that runs another program inherits it.
+class Socket {
+ public:
+  /// To the first of the addresses that accepts.
+  Socket(const addrinfo& addresses, std::chrono::milliseconds timeout);
+
+  void send(std::string_view bytes, Patience& patience);
+  /// At least one byte.
+  std::string receive(Patience& patience);
+
+  /// False too if the application has closed the descriptor.
+  bool is_open() const { return static_cast<bool>(descriptor_); }
+  /// It tells the peer nothing while another process has the socket.
+  void close() { descriptor_ = Descriptor(); }
+
+ private:
+  /// After a call that has failed with `errno`: waits until it can succeed, or throws.
+  void await(short event, Patience& patience);
+
+  Descriptor descriptor_;
+};
+
+}  // namespace primjit::detail
