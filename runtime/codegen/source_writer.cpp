@@ -113,8 +113,11 @@ bool defines_type(std::string_view text, std::string_view name) {
 void SourceWriter::include_platform(Target::Family family) {
   constexpr std::array platforms{"cuda", "hip", "sim", "cpu"};
   if (!translation_.vendor.empty()) line("#define PJ_VENDOR_HEADERS 1");
-  if (const auto off = common_.defines.find("NDEBUG"); off != common_.defines.end())
-    line("#define NDEBUG {}", off->second);
+  // The templates read these, and come before the request's other defines.
+  for (const char* const name : {"NDEBUG", "PRIMJIT_SORT_LANES"}) {
+    if (const auto given = common_.defines.find(name); given != common_.defines.end())
+      line("#define {} {}", name, given->second);
+  }
   line("#include <primjit/platform/{}.cuh>", platforms[static_cast<std::size_t>(family)]);
 }
 

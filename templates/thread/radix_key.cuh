@@ -15,6 +15,20 @@ struct RadixOrder {
   int end_bit = 64;
 };
 
+namespace detail {
+
+/// Of a floating type.
+template <class Key>
+inline constexpr int fraction_bits = sizeof(Key) == 8                    ? 52
+                                     : sizeof(Key) == 4                  ? 23
+                                     : is_same<Key, Float16<HalfFormat>> ? 10
+                                                                         : 7;
+template <class Key>
+inline constexpr Bits<Key> infinity_bits =
+    (1UL << (8 * sizeof(Key) - 1)) - (1UL << fraction_bits<Key>);
+
+}  // namespace detail
+
 /// An unsigned integer that orders as `key` does under `Less`. Keys that are equal there, such as
 /// the two zeros, get the same one. It has no inverse: a sort moves the keys themselves, which
 /// keeps their bits.
@@ -28,14 +42,9 @@ PJ_INLINE Bits<Key> radix_key(const Key& key) {
   if constexpr (requires { key.radix_key(); }) {
     return key.radix_key();
   } else if constexpr (detail::is_floating<Key>) {
-    constexpr int fraction_bits = sizeof(Key) == 8                    ? 52
-                                  : sizeof(Key) == 4                  ? 23
-                                  : is_same<Key, Float16<HalfFormat>> ? 10
-                                                                      : 7;
-    constexpr Code infinity = sign - (Code{1} << fraction_bits);
     const Code magnitude = bits & (sign - 1);
     const Code code = bits < sign ? sign + magnitude : sign - magnitude;
-    return magnitude > infinity ? static_cast<Code>(~Code{0}) : code;
+    return magnitude > detail::infinity_bits<Key> ? static_cast<Code>(~Code{0}) : code;
   } else {
     return static_cast<Key>(-1) < static_cast<Key>(0) ? bits ^ sign : bits;
   }

@@ -35,6 +35,9 @@ for target in sim32 cpu; do
     emit $request --type f32 --target $target
   done
 done
+# Integers alone take paths of their own on the CPU, and so do one-byte keys.
+emit sort --type i32 --target cpu
+emit sort --type u8 --target cpu
 # The library's pages use all of it. They index with `int`, as CUDA code does.
 {
   exempt='(bugprone-narrowing-conversions,bugprone-implicit-widening-of-multiplication-result)'

@@ -29,6 +29,7 @@ SegmentBounds::SegmentBounds(const Spec& spec, const Tuning& tuning, Extent exte
   const bool few = extent.k > 0 && std::cmp_less_equal(extent.k, most_streamed(spec, tuning));
   streams = few && own.on_cpu == 0;
   tile_items = few && !streams ? streamed_tile_items : tuning.capacity();
+  if (has_sample_sort(tuning) && !is_top_k(spec)) tile_items = sample_sort_tile(spec);
   long_segments = std::min(segments, count / (tile_items + 1));
   selects =
       can_select(spec) && !few && (tile_items >= small_tile || long_segments <= most_selected);
@@ -66,6 +67,9 @@ SegmentWorkspace::SegmentWorkspace(ScratchLayout& scratch, const Spec& spec, con
     // No warp has fewer than 32 lanes.
     least_codes = scratch.take(most.select_tiles * parts_of(tuning.threads, 32), spec.type.size());
   }
+
+  if (has_sample_sort(tuning) && (most.selects || !is_top_k(spec)))
+    rounds = SampleSortSpace(scratch, spec, most.items);
 
   const auto buffer = [&](bool needed, std::size_t item_bytes) {
     return scratch.take(needed ? most.items : 0, item_bytes).data;
@@ -114,6 +118,10 @@ SegmentedRun::SegmentedRun(Launcher& launcher, const Tuning& tuning, const RunAr
   step_.segments = most.segments;
   step_.k = static_cast<std::int64_t>(launcher.extent().k);
   step_.tile_items = static_cast<int>(most.tile_items);
+  // With enough items to keep all threads busy, each takes whole segments as long as it can.
+  if (has_sample_sort(tuning) && !is_top_k(spec_) &&
+      most.count >= 2 * abi::cached_tiles * most.tile_items * launcher.concurrent_blocks())
+    step_.tile_items *= abi::cached_tiles;
   step_.room = tuning.tiles_for(most.k) * most.tile_items;
   step_.selects = most.selects;
   step_.begin_bit = begin;
@@ -204,15 +212,44 @@ void SegmentedRun::sort() {
   // About as many groups as half-full tiles.
   const std::int64_t groups = std::min(
       most.segments, tuning_.tiles_for(2 * (most.count + most.segments * own_.granule_items)));
-  launch("sort_pieces", (step_.groups == nullptr ? step_.equal_groups : groups) +
-                            (may_have_long_segments() ? most.merge_tiles : 0));
+  const std::int64_t tasks = (step_.groups == nullptr ? step_.equal_groups : groups) +
+                             (may_have_long_segments() ? most.merge_tiles : 0);
+  if (has_sample_sort(tuning_)) {
+    sample_sort(tasks);
+    // A top-k with a small k has left the best of each long tile.
+    if (is_top_k(spec_) && !most.selects) merge_runs();
+  } else {
+    launch("sort_pieces", tasks);
+    merge_runs();
+  }
+  if (step_.transposed) transpose(step_.even, {});
+}
+
+void SegmentedRun::merge_runs() {
+  const SegmentBounds& most = space_.most;
   const std::int64_t tiles = parts_of(std::min(longest_, most.sorted), most.tile_items);
   for (step_.run_tiles = 1; step_.run_tiles < tiles; step_.run_tiles *= 2) {
     launch("sort_merges", most.merge_tiles);
     // On a GPU, that launch has made all passes.
     if (own_.on_cpu == 0) break;
   }
-  if (step_.transposed) transpose(step_.even, {});
+}
+
+void SegmentedRun::sample_sort(std::int64_t tasks) {
+  // Small keys alone need no positions, and so a network for each row pays sooner.
+  const bool plain = spec_.type.size() <= 4 && payload_of(spec_) == Payload::none;
+  step_.joins_rows = size_ >= 2 && size_ <= (plain ? 48 : abi::longest_lane_row) && stride_ == 1 &&
+                     spec_.code("load").empty() && spec_.code("store").empty();
+  // A select leaves its candidates in `odd`.
+  const bool top_k = is_top_k(spec_);
+  const abi::SortArrays last = top_k ? step_.odd : step_.even;
+  const abi::SortArrays other = top_k ? step_.even : step_.odd;
+  SampleSortRun rounds(spec_, space_.rounds, {last.keys, other.keys}, {last.payload, other.payload},
+                       step_.transposed || (!top_k && stores_directly(spec_) && !gathers(spec_)));
+  step_.sample_sort = rounds.state();
+  launch("sort_numbers", tasks);
+  rounds.finish(launcher_);
+  step_.sample_sort = nullptr;
 }
 
 void SegmentedRun::launch(std::string_view kernel, std::int64_t tasks) {

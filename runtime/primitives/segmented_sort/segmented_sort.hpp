@@ -3,6 +3,7 @@
 #pragma once
 
 #include <primjit/primitives/segmented_sort/layout.cuh>
+#include "runtime/primitives/sort/sample_sort.hpp"
 #include "runtime/primitives/sort/sort_tuning.hpp"
 
 namespace primjit::detail::sorting {
@@ -69,6 +70,7 @@ struct SegmentWorkspace {
   ScratchArray splits;
   ScratchArray selecting;
   ScratchArray least_codes;
+  SampleSortSpace rounds;
   /// Starts with the tile states of a radix select, and holds the next three.
   ScratchArray zeroed;
   ScratchArray selections;
@@ -86,7 +88,7 @@ class SegmentedRun {
   /// Whether the host can tell where each segment lies, and the most items that one has.
   bool has_equal_segments() const { return size_ > 0 || !is_segmented(spec_); }
   std::int64_t longest() const { return longest_; }
-  bool may_have_long_segments() const { return longest_ > space_.most.tile_items; }
+  bool may_have_long_segments() const { return longest_ > step_.tile_items; }
 
   void plan();
   void sort();
@@ -97,6 +99,8 @@ class SegmentedRun {
  private:
   void list_long_segments();
   void lend_arrays();
+  void merge_runs();
+  void sample_sort(std::int64_t tasks);
   void transpose(abi::SortArrays source, abi::SortArrays target);
 
   Launcher& launcher_;

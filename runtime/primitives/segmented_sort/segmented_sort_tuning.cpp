@@ -51,8 +51,10 @@ Tuning gpu_segment_tuning(const Spec& spec, const Target& target) {
 
 Tuning cpu_segment_tuning(const Spec& spec) {
   Tuning tuning{.items = cpu_tile_items(spec)};
-  tuning.kernels = {
-      {"sort_pieces", 1, tuning.items}, {"sort_merges", 1, tuning.items}, {"sort_plan", 1, 8192}};
+  tuning.kernels = compares(spec) ? std::vector<KernelShape>{{"sort_pieces", 1, tuning.items}}
+                                  : sample_sort_kernels(tuning.items);
+  if (compares(spec) || is_top_k(spec)) tuning.kernels.push_back({"sort_merges", 1, tuning.items});
+  tuning.kernels.push_back({"sort_plan", 1, 8192});
   if (!is_top_k(spec)) tuning.kernels.push_back({"sort_transpose", 1, 1});
   if (can_select(spec)) {
     tuning.kernels.insert(tuning.kernels.end(),

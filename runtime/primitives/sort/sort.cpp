@@ -1,11 +1,13 @@
-// Sort and argsort. Numbers are sorted by radix, and keys with a `compare` by merging. Either way
-// the items go back and forth between two buffers, in passes that end at the output.
+// Sort and argsort. Numbers are sorted by radix, or on the CPU by a sample sort, and keys with a
+// `compare` by merging. Either way the items go back and forth between two buffers, in passes that
+// end at the output.
 #include "primjit/sort.hpp"
 
 #include <algorithm>
 #include <bit>
 
 #include "runtime/primitives/registry.hpp"
+#include "runtime/primitives/sort/sample_sort.hpp"
 #include "runtime/primitives/sort/sort_tuning.hpp"
 
 namespace primjit::detail {
@@ -39,6 +41,7 @@ struct Workspace {
   /// A row for each pass, and a spare one.
   ScratchArray starts;
   ScratchArray states;
+  SampleSortSpace rounds;
 
   Workspace(ScratchLayout& scratch, const Spec& spec, const Tuning& tuning, std::int64_t count) {
     const auto buffer = [&](bool needed, std::size_t item_bytes) {
@@ -46,7 +49,11 @@ struct Workspace {
     };
     const bool argsort = is_argsort(spec);
     if (gathers(spec)) payload.last = buffer(true, payload_bytes(spec));
-    if (count <= tuning.kernel(compares(spec) ? "sort_tiles" : "sort_block").capacity()) return;
+    const bool samples = has_sample_sort(tuning);
+    const char* const first = samples          ? "sort_numbers"
+                              : compares(spec) ? "sort_tiles"
+                                               : "sort_block";
+    if (count <= tuning.kernel(first).capacity()) return;
 
     const bool once = sweeps_once(spec);
     const bool direct = loads_directly(spec) && stores_directly(spec);
@@ -57,7 +64,9 @@ struct Workspace {
         buffer(!once && (!spec.flag("overwrite_input") || payload_of(spec) == Payload::indices),
                payload_bytes(spec));
     const std::int64_t tiles = tuning.tiles_for(count);
-    if (compares(spec)) {
+    if (samples) {
+      rounds = SampleSortSpace(scratch, spec, count);
+    } else if (compares(spec)) {
       splits =
           scratch.take(tuning.get<abi::SortTuning>().tile_items != 0 ? tiles : 0, sizeof(long));
     } else {
@@ -133,6 +142,18 @@ class Run {
       step_.begin_bit = begin + pass * sort_digit_bits;
       sweep(starts(pass), starts(passes));
     }
+  }
+
+  void sample_sort() {
+    const auto [begin, end] = bits_of(args_);
+    step_.begin_bit = begin;
+    step_.end_bit = end;
+    set_outputs(0);
+    SampleSortRun rounds(spec_, space_.rounds, space_.keys, space_.payload, out_ != nullptr);
+    step_.sample_sort = rounds.state();
+    launch_all("sort_numbers", 1);
+    rounds.finish(launcher_);
+    step_.sample_sort = nullptr;
   }
 
   void gather() {
@@ -234,6 +255,8 @@ void run(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
   Run sort(launcher, tuning, args);
   if (compares(args.spec())) {
     sort.merge_sort();
+  } else if (has_sample_sort(tuning)) {
+    sort.sample_sort();
   } else {
     sort.radix_sort();
   }

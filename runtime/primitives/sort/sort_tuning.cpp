@@ -1,5 +1,6 @@
 #include "runtime/primitives/sort/sort_tuning.hpp"
 
+#include "runtime/primitives/sort/sample_sort.hpp"
 #include "runtime/types/targets.hpp"
 
 namespace primjit::detail::sorting {
@@ -68,6 +69,10 @@ Tuning cpu_sort_tuning(const Spec& spec) {
   const int half = cpu_tile_items(spec);
   if (compares(spec)) {
     return {.items = half, .kernels = {{"sort_merge", 1, half}, {"sort_tiles", 1, half}}};
+  }
+  if (spec.type.size() > 1) {
+    const int tile = sample_sort_tile(spec);
+    return {.items = tile, .kernels = sample_sort_kernels(tile)};
   }
   return {.items = 2 * half,
           .kernels = {

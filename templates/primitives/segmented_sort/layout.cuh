@@ -188,6 +188,11 @@ struct SegmentSortStep {
   /// A transposition copies `source` to this.
   SortArrays target;
   TransposeShape transpose;
+
+  /// Only on the CPU.
+  SampleSort* sample_sort;
+  /// Whether adjacent rows can be read and written as one, since no expression tells them apart.
+  bool joins_rows;
 };
 
 /// For the first pass. Besides its items, each thread describes a piece, in 30 bytes.

@@ -75,7 +75,9 @@ class RadixSelect {
   /// tie.
   PJ_INLINE void keep(i64 position, bool tie, i64 rank) const {
     if (rank >= (tie ? state_.ties : state_.below)) return;
-    const int passes = primjit::merge_passes(tiles_for(state_.below + state_.ties));
+    // The CPU sorts the candidates without merges.
+    const int passes =
+        Job::tuning.on_cpu ? 0 : primjit::merge_passes(tiles_for(state_.below + state_.ties));
     const SegmentPass<Job> pass(job_, entry.segment, {entry.begin, 0, state_.base}, {},
                                 primjit::arrays_before(job_.step(), passes + 1));
     if (tie) rank += state_.below;

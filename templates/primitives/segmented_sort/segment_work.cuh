@@ -19,10 +19,11 @@ namespace primjit {
 
 inline constexpr int group_count_bits = 16;
 
-/// A CPU's top-k streams a tile through a window, so with a small k its tiles can be far longer.
+/// On the CPU it depends on the run. A top-k with a small k streams far longer tiles through a
+/// window, and a sort of numbers takes as many as fit the caches.
 template <class Job>
 PJ_INLINE int tile_items(const Job& job) {
-  return Job::tuning.on_cpu && Job::tuning.top_k ? job.step().tile_items : Job::tuning.tile_items;
+  return Job::tuning.on_cpu ? job.step().tile_items : Job::tuning.tile_items;
 }
 
 template <class Job>
@@ -157,6 +158,8 @@ class Pieces {
     const i64 to = primjit::result_origin(job_, segment_ + piece, begin);
     return {{begin, to, to}, size <= primjit::tile_items(job_) ? static_cast<int>(size) : 0};
   }
+
+  PJ_INLINE i64 segment(int piece) const { return segment_ + piece; }
 
   /// It reads a piece from position `first` on, and writes it from 0 on.
   PJ_INLINE SegmentPass<Job> pass(int piece, const Bases& bases) const {

@@ -1,10 +1,12 @@
-// Segmented sort and argsort on the CPU, in the same passes as on a GPU.
+// Segmented sort and argsort on the CPU. Keys with a `compare` take the same passes as on a GPU,
+// and numbers_cpu.cuh has the kernels for the others.
 #pragma once
 
+#include <primjit/grid/range_cpu.cuh>
+#include <primjit/primitives/segmented_sort/numbers_cpu.cuh>
 #include <primjit/primitives/segmented_sort/segment_work.cuh>
 #include <primjit/primitives/segmented_sort/transpose_tile.cuh>
 #include <primjit/primitives/sort/merge_sort_cpu.cuh>
-#include <primjit/primitives/sort/radix_sort_cpu.cuh>
 
 namespace primjit::cpu {
 
@@ -35,62 +37,6 @@ PJ_INLINE void sort_plan(const Job& job, platform::Block block) {
   }
 }
 
-/// The most keys for which comparing all pairs in vectors beats passes over their digits.
-template <class Key>
-inline constexpr int most_ranked = sizeof(Key) == 1 ? 48 : 128;
-
-/// Puts each number after those that go before it, without a branch that depends on the data.
-template <class Job>
-PJ_INLINE void rank_sort_tile(SortBuffers<Job>& buffers, const SegmentPass<Job>& pass, int count) {
-  using Key = typename Job::Value;
-  // Vectors compare signed numbers.
-  using Lane = Choose<sizeof(Key) == 8, i64, i32>;
-  constexpr int width = 32 / sizeof(Lane);
-  using Lanes = Lane __attribute__((ext_vector_type(width)));
-  constexpr auto sign = Bits<Lane>{1} << (8 * sizeof(Lane) - 1);
-  SortBuffer<Job>& from = buffers.now();
-  SortBuffer<Job>& to = buffers.next();
-
-  alignas(Lanes) Lane codes[most_ranked<Key> + width];
-#pragma clang loop vectorize(disable) unroll(disable)
-  for (int p = 0; p < count; ++p) codes[p] = static_cast<Lane>(pass.code(from.keys()[p]) ^ sign);
-  for (int w = 0; w < width; ++w) codes[count + w] = 0;
-  for (int first = 0; first < count; first += width) {
-    const int end = lesser(first + width, count);
-    const Lanes own = *reinterpret_cast<const Lanes*>(codes + first);
-    Lanes places;
-    for (int w = 0; w < width; ++w) places[w] = first + w;
-    // A comparison gives -1 where it holds. A key passes the earlier ones above it, and is passed
-    // by the later ones below it.
-    Lanes ranks = places;
-#pragma unroll 2
-    for (int p = 0; p < first; ++p) ranks += own < codes[p];
-#pragma unroll 1
-    for (int p = first; p < end; ++p) {
-      ranks += ((own < codes[p]) & (places > p)) - ((own > codes[p]) & (places < p));
-    }
-#pragma unroll 2
-    for (int p = end; p < count; ++p) ranks -= own > codes[p];
-#pragma unroll 1
-    for (int p = first; p < end; ++p) {
-      to.keys()[ranks[p - first]] = from.keys()[p];
-      if (pass.moves_payload()) to.payload()[ranks[p - first]] = from.payload()[p];
-    }
-  }
-  buffers.flip();
-}
-
-template <class Job>
-PJ_INLINE void sort_tile(SortBuffers<Job>& buffers, const SegmentPass<Job>& pass, int count) {
-  if constexpr (Job::has_compare) {
-    cpu::merge_sort_tile(buffers, pass, count);
-  } else if (count <= most_ranked<typename Job::Value>) {
-    cpu::rank_sort_tile(buffers, pass, count);
-  } else {
-    cpu::radix_sort_tile(buffers, pass, count);
-  }
-}
-
 /// Whether any of the `N` keys from `first` on goes before `cutoff`. It has no branch, for vectors.
 template <int N, class Job>
 PJ_INLINE bool any_before(const SegmentPass<Job>& pass, i64 first,
@@ -116,7 +62,7 @@ PJ_INLINE void sort_piece(const Job& job, SortBuffers<Job>& buffers, const Segme
   const int window = lesser(2 * wanted + abi::window_slack, size);
   buffers.now().load(pass, first, window);
   for (int held = window, p = window;;) {
-    cpu::sort_tile(buffers, pass, held);
+    cpu::merge_sort_tile(buffers, pass, held);
     if (!Job::tuning.top_k || p == size) break;
     SortBuffer<Job>& buffer = buffers.now();
     const auto cutoff = buffer.keys()[wanted - 1];
@@ -136,7 +82,7 @@ PJ_INLINE void sort_piece(const Job& job, SortBuffers<Job>& buffers, const Segme
   buffers.now().store(pass, 0, wanted, 0);
 }
 
-/// The first pass.
+/// The first pass, with a `compare`.
 template <class Job>
 PJ_INLINE void sort_pieces(const Job& job, platform::Block block) {
   SortBuffers<Job> buffers;

@@ -1,9 +1,10 @@
-// Top-k on the CPU, plain and segmented, in the same passes as on a GPU.
+// Top-k on the CPU, plain and segmented. This file has the radix select, for a large k.
 #pragma once
 
 #include <primjit/grid/chained_scan_cpu.cuh>
 #include <primjit/primitives/segmented_sort/radix_select.cuh>
 #include <primjit/primitives/segmented_sort/segmented_sort_cpu.cuh>
+#include <primjit/primitives/segmented_sort/top_numbers_cpu.cuh>
 
 namespace primjit::cpu {
 

@@ -37,6 +37,8 @@ struct SortTuning {
   int resident_blocks = 0;
 };
 
+struct SampleSort;
+
 struct SortStep {
   /// Null for the keys that `load` gives.
   const void* keys;
@@ -63,6 +65,9 @@ struct SortStep {
   unsigned* states;
   int begin_bit;
   int end_bit;
+
+  /// Only on the CPU.
+  SampleSort* sample_sort;
 };
 
 struct MergeStep {

@@ -1,5 +1,6 @@
-// Radix sort on the CPU, in one sweep per digit. A tile is ordered in cache and then written out
-// digit by digit, so memory sees runs of several cache lines and not 256 streams of single items.
+// Radix sort of one-byte keys on the CPU, in one sweep. A tile is ordered in cache and then written
+// out digit by digit, so memory sees runs of several cache lines and not 256 streams of single
+// items.
 #pragma once
 
 #include <primjit/grid/range_cpu.cuh>
@@ -9,16 +10,18 @@
 
 namespace primjit::cpu {
 
-/// A counting sort of one tile by one digit.
-template <class Job, class Pass = SortPass<Job>>
+/// A counting sort of one tile by its keys' one digit.
+template <class Job>
 class DigitSort {
   using Key = typename Job::Value;
+  using Pass = SortPass<Job>;
+  static_assert(sizeof(Key) == 1);
 
  public:
-  PJ_INLINE DigitSort(const Pass& pass, const Key* keys, int count, int place)
+  PJ_INLINE DigitSort(const Pass& pass, const Key* keys, int count)
       : pass_(pass), keys_(keys), count_(count) {
     PJ_VECTORIZE
-    for (int p = 0; p < count; ++p) digits_[p] = static_cast<u8>(pass.digit(keys[p], place));
+    for (int p = 0; p < count; ++p) digits_[p] = static_cast<u8>(pass.digit(keys[p]));
     // With several rows, a run of equal digits is not one chain of dependent increments.
     u32 rows[4][abi::sort_digits] = {};
     int p = 0;
@@ -58,17 +61,6 @@ class DigitSort {
   u8 digits_[Job::items];
 };
 
-template <class Job, class Pass>
-PJ_INLINE void radix_sort_tile(SortBuffers<Job>& buffers, const Pass& pass, int count) {
-  for (int place = 0; place < pass.digit_count(); ++place, buffers.flip()) {
-    SortBuffer<Job>& from = buffers.now();
-    DigitSort<Job, Pass>(pass, from.keys(), count, place).move_to(buffers.next(), [&](int p) {
-      // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.*): filled if `moves_payload`.
-      return from.payload()[p];
-    });
-  }
-}
-
 /// The whole sort of an input that fits one tile.
 template <class Job>
 PJ_INLINE void sort_block(const Job& job, platform::Block) {
@@ -76,44 +68,41 @@ PJ_INLINE void sort_block(const Job& job, platform::Block) {
   const int count = static_cast<int>(job.size());
   SortBuffers<Job> buffers;
   buffers.now().load(pass, 0, count);
-  cpu::radix_sort_tile(buffers, pass, count);
-  buffers.now().store(pass, 0, count, 0);
+  DigitSort<Job>(pass, buffers.now().keys(), count).move_to(buffers.next(), [&](int p) {
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.*): filled if `moves_payload`.
+    return buffers.now().payload()[p];
+  });
+  buffers.next().store(pass, 0, count, 0);
 }
 
-/// Fills in `starts`, a row for each pass.
+/// Fills in `starts`.
 template <class Job>
 PJ_INLINE void sort_count(const Job& job, platform::Block block) {
   using Key = typename Job::Value;
   constexpr int batch = 512;
   const SortPass<Job> pass(job);
   const Range range = cpu::range_of(job, block);
-  const int places = pass.digit_count();
-  u64 counts[sizeof(Key)][2][abi::sort_digits] = {};
+  u64 counts[2][abi::sort_digits] = {};
   for (i64 first = range.begin; first < range.end; first += batch) {
     const int count = static_cast<int>(lesser<i64>(range.end - first, batch));
     Key keys[batch];
     for (int p = 0; p < count; ++p) keys[p] = job.load(first + p);
     for (int p = 0; p < count; ++p) pass.set_aside(first + p, keys[p]);
-    for (int place = 0; place < places; ++place) {
-      u8 digits[batch];
-      PJ_VECTORIZE
-      for (int p = 0; p < count; ++p) digits[p] = static_cast<u8>(pass.digit(keys[p], place));
+    u8 digits[batch];
+    PJ_VECTORIZE
+    for (int p = 0; p < count; ++p) digits[p] = static_cast<u8>(pass.digit(keys[p]));
 #pragma unroll 4
-      for (int p = 0; p < count; ++p) ++counts[place][p % 2][digits[p]];
-    }
+    for (int p = 0; p < count; ++p) ++counts[p % 2][digits[p]];
   }
   // The sum of the blocks' scans is the scan of their sum.
-  for (int place = 0; place < places; ++place) {
-    u64 before = 0;
-    for (int d = 0; d < abi::sort_digits; ++d) {
-      if (before != 0)
-        platform::fetch_add(job.step().starts + (place * abi::sort_digits + d), before);
-      before += counts[place][0][d] + counts[place][1][d];
-    }
+  u64 before = 0;
+  for (int d = 0; d < abi::sort_digits; ++d) {
+    if (before != 0) platform::fetch_add(job.step().starts + d, before);
+    before += counts[0][d] + counts[1][d];
   }
 }
 
-/// One pass. A block takes one tile.
+/// A block takes one tile.
 template <class Job>
 PJ_INLINE void sort_sweep(const Job& job, platform::Block) {
   const SortPass<Job> pass(job);
@@ -123,7 +112,7 @@ PJ_INLINE void sort_sweep(const Job& job, platform::Block) {
   if (first >= job.size()) return;
 
   const DigitSort<Job> sort(pass, pass.keys() + first,
-                            static_cast<int>(lesser<i64>(job.size() - first, Job::items)), 0);
+                            static_cast<int>(lesser<i64>(job.size() - first, Job::items)));
   for (int d = 0; d < abi::sort_digits; ++d) states.post(tile, d, sort.count(d));
   SortBuffer<Job> buffer;
   sort.move_to(buffer, [&](int p) { return pass.payload(first + p); });

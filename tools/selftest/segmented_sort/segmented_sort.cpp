@@ -16,6 +16,11 @@ void float_segments(Context& context) {
   sorter.check(axis_layout(1, tile / 6, 35));
   sorter.check(axis_layout(2, tile + 1, 2), {.extras = false});
   sorter.check(axis_layout(3, 2 * tile + 5, 1), {.in_place = true});
+  if (context.device.target().family() != Target::Family::cpu) return;
+  // Rows side by side in vectors, and segments that take the rounds of a sample sort.
+  sorter.check(axis_layout(301, 13, 1), {.in_place = true});
+  sorter.check(axis_layout(1, 33'000, 2), {.in_place = true});
+  sorter.check(long_and_short(33'000), {.data = Data::skewed});
 }
 
 void integer_segments(Context& context) {

@@ -155,6 +155,18 @@ void radix_keys(Context& context) {
   sorter.check({.count = count, .data = Data::skewed, .bits = std::pair{27, 32}});
 }
 
+/// The sizes at which the CPU changes its method, and buckets that take a second round.
+void cpu_methods(Context& context) {
+  Sorter keys(context, Sort{.type = u32});
+  Sorter indices(context, Argsort{.type = f32});
+  for (Sorter* const sorter : {&keys, &indices}) {
+    for (const std::size_t count : {16U, 17U, 129U, 1024U, 1025U, 4096U, 4097U})
+      sorter->check({.count = count});
+    for (const Data data : {Data::finite, Data::skewed})
+      sorter->check({.count = 9 * sorter->tile() + 3, .data = data, .spare = 7});
+  }
+}
+
 void float_order(Context& context) {
   const Buffer zeros = context.device.upload(std::vector{0.0F, -0.0F, 0.0F, -1.0F});
   const Buffer order = context.device.allocate(i64, 4);
@@ -409,8 +421,11 @@ void add_sorts(Cases& cases, const Target& target) {
                 {"segmented_sort: a faulty comparator loses no item", sorts::unordered_segments},
                 {"top_k: a faulty comparator repeats no item", sorts::unordered_top}});
   // The CPU ignores a request's tile shape.
-  if (target.family() == Target::Family::cpu) return;
-  cases.push_back({"sort: more tiles than a grid has", sorts::several_merge_launches});
+  if (target.family() == Target::Family::cpu) {
+    cases.push_back({"sort: each method of the CPU", sorts::cpu_methods});
+  } else {
+    cases.push_back({"sort: more tiles than a grid has", sorts::several_merge_launches});
+  }
 }
 
 }  // namespace primjit::conformance
