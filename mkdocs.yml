@@ -51,6 +51,7 @@ nav:
       - PyTorch: pytorch.md
       - JAX: jax.md
       - Gradients: gradients.md
+      - Across ranks: distributed.md
       - Embedding and the C API: embedding.md
       - Command line: cli.md
       - Header reference: reference/index.html

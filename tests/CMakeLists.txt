@@ -142,9 +142,14 @@ endif()
 
 if(PRIMJIT_WITH_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
+  set(pytest "${Python_EXECUTABLE}" -m pytest -q)
   foreach(part numpy frameworks kit)
-    primjit_program_test("python ${part}" "${Python_EXECUTABLE}" -m pytest -q
-      "${CMAKE_CURRENT_SOURCE_DIR}/python/${part}")
+    primjit_program_test("python ${part}" ${pytest} "${CMAKE_CURRENT_SOURCE_DIR}/python/${part}")
+  endforeach()
+  set(distributed "${CMAKE_CURRENT_SOURCE_DIR}/python/distributed")
+  primjit_program_test("python distributed" ${pytest} "${distributed}" -m "not full")
+  primjit_program_test("python distributed, the rest" ${pytest} "${distributed}" -m full ${full})
+  foreach(part numpy frameworks kit distributed "distributed, the rest")
     set_property(TEST "python ${part}" APPEND PROPERTY ENVIRONMENT
       "PYTHONPATH=${PROJECT_BINARY_DIR}/python" "PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/pycache")
     set_tests_properties("python ${part}" PROPERTIES COST 160)
@@ -153,7 +158,8 @@ if(PRIMJIT_WITH_PYTHON)
     "PRIMJIT_KIT_PYTHON=${PRIMJIT_KIT_PYTHON}")
   set_tests_properties("python kit" PROPERTIES COST 120 TIMEOUT 1200)
   # That is pytest's status if the frameworks are not installed.
-  set_tests_properties("python frameworks" PROPERTIES SKIP_RETURN_CODE 5)
+  set_tests_properties("python frameworks" "python distributed" "python distributed, the rest"
+    PROPERTIES SKIP_RETURN_CODE 5)
 
   add_test(NAME install COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install/run.sh" "${Python_EXECUTABLE}")
   add_test(NAME "install from git" COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install/run.sh"

@@ -55,6 +55,7 @@ void measure_checking(Report& report);
 void measure_cpu(Report& report);
 void measure_std(Report& report);
 void measure_python(Report& report);
+void measure_ranks(Report& report);
 void measure_gpu(Report& report);
 void measure_host_cost(Report& report);
 void measure_scratch(Report& report);

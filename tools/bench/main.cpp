@@ -82,13 +82,21 @@ std::string json_of(const Report& report) {
 
 int run(int argc, char** argv) {
   const std::vector<std::pair<std::string, void (*)(Report&)>> parts{
-      {"compile", measure_compiles}, {"code", measure_machine_code},
-      {"library", measure_library},  {"cache", measure_cache},
-      {"check", measure_checking},   {"cpu", measure_cpu},
-      {"std", measure_std},          {"python", measure_python},
-      {"gpu", measure_gpu},          {"host", measure_host_cost},
-      {"scratch", measure_scratch},  {"operations", measure_operations},
-      {"counts", measure_counts},    {"prewarm", measure_prewarm}};
+      {"compile", measure_compiles},
+      {"code", measure_machine_code},
+      {"library", measure_library},
+      {"cache", measure_cache},
+      {"check", measure_checking},
+      {"cpu", measure_cpu},
+      {"std", measure_std},
+      {"python", measure_python},
+      {"ranks", measure_ranks},
+      {"gpu", measure_gpu},
+      {"host", measure_host_cost},
+      {"scratch", measure_scratch},
+      {"operations", measure_operations},
+      {"counts", measure_counts},
+      {"prewarm", measure_prewarm}};
   CLI::App app("Measures primjit beside its peers. An advantage above 1 means that it is ahead.",
                "primjit bench");
   app.footer("Example:\n  primjit bench compile cpu --filter sort");

@@ -106,6 +106,10 @@ void measure_python(Report& report) {
   take_rows_from_python(report, "python", {"-m", "bench.python_peers"});
 }
 
+void measure_ranks(Report& report) {
+  take_rows_from_python(report, "ranks", {"-m", "bench.ranks"});
+}
+
 void measure_gpu(Report& report) {
   const std::size_t first = report.rows.size();
   measure_on_gpu(report, "throughput", "GPU throughput");

@@ -61,6 +61,7 @@ from ._sorts import top_k as top_k
 from ._sorts import upper_bound as upper_bound
 
 if _typing.TYPE_CHECKING:
+    from . import distributed as distributed
     from ._tools import Finding as Finding
     from ._tools import Prewarmed as Prewarmed
     from ._tools import Tuned as Tuned
@@ -80,6 +81,11 @@ if not _typing.TYPE_CHECKING:
     __all__ = sorted([*_TOOLS, *(name for name in globals() if not name.startswith("_"))])
 
     def __getattr__(name: str) -> object:
+        if name == "distributed":
+            # It imports PyTorch, so it is in neither `__all__` nor `dir`.
+            from importlib import import_module
+
+            return import_module(".distributed", __name__)
         if name not in _TOOLS:
             raise AttributeError(f"module 'primjit' has no attribute '{name}'", name=name)
         from . import _tools

@@ -43,10 +43,13 @@ class NullsError(Exception):
     """An array has nulls. The message goes on from its name, which `refuse_array` knows."""
 
 
-def from_native(number: int, message: bytes) -> Error:
-    code = get_args(Code)[number - 1]
+def error_of(code: Code, message: str) -> Error:
     kind = InvalidError if code.startswith(("invalid_", "unknown_")) else Error
-    return kind(code, message.decode(errors="replace"))
+    return kind(code, message)
+
+
+def from_native(number: int, message: bytes) -> Error:
+    return error_of(get_args(Code)[number - 1], message.decode(errors="replace"))
 
 
 def bad_request(message: str) -> InvalidError:

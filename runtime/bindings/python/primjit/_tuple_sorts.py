@@ -15,7 +15,7 @@ from ._shapes import is_tuple_of_arrays
 def call_sort(primitive: str, keywords: dict[str, Any]) -> Any:
     """`keywords` are the function's own."""
     if not isinstance(keywords["descending"], bool):
-        keywords = _with_order(keywords)
+        keywords = with_order(keywords)
     values = keywords.get("values")
     if not is_tuple_of_arrays(values):
         return call(primitive, keywords)
@@ -24,7 +24,7 @@ def call_sort(primitive: str, keywords: dict[str, Any]) -> Any:
     return _sort_each(primitive, keywords)
 
 
-def _with_order(keywords: dict[str, Any]) -> dict[str, Any]:
+def with_order(keywords: dict[str, Any]) -> dict[str, Any]:
     flags, keys = keywords["descending"], keywords["in_"]
     if not isinstance(flags, tuple | list):
         return keywords

@@ -1,0 +1,60 @@
+"""The manual's page, the example and the benchmark."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+import torch.distributed as dist
+from sequence_parallel import train
+
+ROOT = Path(__file__).parents[3]
+
+
+@pytest.mark.parametrize("ranks", [2])
+def test_the_manual_gives_what_it_shows(ranks):
+    page = (ROOT / "docs/distributed.md").read_text()
+    blocks = re.findall(r"^```python\n(.*?)^```$", page, re.M | re.S)
+    assert len(blocks) > 1
+    exec("\n".join(blocks), {})
+
+
+@pytest.fixture(scope="module")
+def losses_under_torchrun():
+    rendezvous = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *rendezvous]
+    done = subprocess.run(
+        [*torchrun, ROOT / "docs/examples/sequence_parallel.py"],
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    found = re.fullmatch(r"On 2 ranks, the loss fell from (\S+) to (\S+)\n", done.stdout)
+    return [*map(float, found.groups())]
+
+
+@pytest.mark.parametrize("ranks", [1])
+def test_the_example_learns_under_torchrun_as_on_one_rank(ranks, losses_under_torchrun):
+    assert dist.get_world_size() == 1
+    first, *_, last = train(torch.device("cpu"))
+    assert losses_under_torchrun == pytest.approx([first, last], abs=2e-6, rel=1e-3)
+    assert last < first / 10
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
+@pytest.mark.full
+def test_the_benchmark_prints_rows(run_python):
+    lines = run_python(ROOT / "tools/bench/ranks.py", "scan", 10_000).splitlines()
+    rows = [*map(json.loads, lines)]
+    assert [row["peer"] for row in rows] == ["one rank"] * 3
+    assert all(row["ours"] > 0 and row["theirs"] > 0 for row in rows)
+
+
+def test_importing_primjit_does_not_import_pytorch(run_python):
+    script = "import sys; from primjit import *; import primjit; dir(primjit); print(*sys.modules)"
+    assert not {"torch", "primjit.distributed"} & {*run_python("-c", script).split()}
