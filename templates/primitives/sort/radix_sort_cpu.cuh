@@ -41,16 +41,21 @@ class DigitSort {
   PJ_INLINE void move_to(SortBuffer<Job>& to, PayloadAt payload_at) const {
     u32 next[abi::sort_digits];
     PJ_MEMCPY(next, starts_, sizeof next);
-    if (pass_.moves_payload()) {
-      for (int p = 0; p < count_; ++p) {
-        const u32 rank = next[digits_[p]]++;
-        to.keys()[rank] = keys_[p];
-        to.payload()[rank] = payload_at(p);
-      }
-    } else {
-#pragma unroll 4
-      for (int p = 0; p < count_; ++p) to.keys()[next[digits_[p]]++] = keys_[p];
+    const bool moves_payload = pass_.moves_payload();
+    const auto put = [&](u32 rank, int p) {
+      to.keys()[rank] = keys_[p];
+      if (moves_payload) to.payload()[rank] = payload_at(p);
+    };
+    // With a batch's loads ahead of its stores, the processor need not guess whether they overlap.
+    constexpr int batch = 8;
+    int p = 0;
+    for (; p + batch <= count_; p += batch) {
+      u32 ranks[batch];
+      for (int k = 0; k < batch; ++k) ranks[k] = next[digits_[p + k]]++;
+      for (int k = 0; k < batch; ++k) put(ranks[k], p + k);
     }
+#pragma nounroll
+    for (; p < count_; ++p) put(next[digits_[p]]++, p);
   }
 
  private:
