@@ -32,8 +32,9 @@ template <class Visit>
 PJ_INLINE void for_vectors(i64 count, Visit visit) {
   const i64 last = count - sort_lanes;
 #pragma nounroll
-  for (i64 p = 0; p < count; p += sort_lanes) [[clang::always_inline]]
-    visit(lesser(p, last));
+  for (i64 p = 0; p < count; p += sort_lanes) {
+    [[clang::always_inline]] visit(lesser(p, last));
+  }
 }
 
 /// How many bits a number needs.
@@ -218,7 +219,7 @@ class CodeScale {
       if (bounds.span() > 64 * binade &&
           magnitude < static_cast<i64>(detail::infinity_bits<Key>) - 1) {
         const i64 small = magnitude - 12 * binade;
-        gap_begin_ = place(lesser(small, -least_) * -1);
+        gap_begin_ = place(-lesser(small, -least_));
         gap_end_ = place(lesser(small, bounds.greatest));
       }
       const u32 gap = gap_end_ - gap_begin_;

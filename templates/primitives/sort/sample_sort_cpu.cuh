@@ -4,8 +4,7 @@
 // 1. `sample` estimates how a range's keys are distributed. That maps each key to a bucket, so that
 //    the buckets are in order and of about one size.
 // 2. `distribute` orders each tile by bucket, and writes it to the same positions of a working
-// array.
-//    So no tile waits for another, and none needs to know how large the buckets are.
+//    array. So no tile waits for another, and none needs to know how large the buckets are.
 // 3. `collect` reads a bucket's piece of every tile, sorts them in cache and stores the results. A
 //    bucket that is too large for that becomes a range of a later round.
 //
