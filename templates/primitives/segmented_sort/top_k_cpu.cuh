@@ -8,8 +8,8 @@
 
 namespace primjit::cpu {
 
-/// Calls `visit(position, code)` for each item of the tile at `first` that `matters(code)`. Few do
-/// after the first pass, so vectors test a whole batch before any item is looked at.
+/// Calls `visit(position, code)` for each item of the tile at `first` that `matters(code)`, and for
+/// the others of its batch. Few matter after the first pass, so vectors test a whole batch at once.
 template <class Job, class Matters, class Visit>
 PJ_INLINE void visit_codes(const Job& job, const RadixSelect<Job>& select, i64 first,
                            Matters matters, Visit visit) {
@@ -35,9 +35,7 @@ PJ_INLINE void visit_codes(const Job& job, const RadixSelect<Job>& select, i64 f
       for (int k = 0; k < count; ++k) codes[k] = pass.code(pass.key(first + k));
     }
 #pragma unroll 2
-    for (int k = 0; k < count; ++k) {
-      if (matters(codes[k])) visit(first + k, codes[k]);
-    }
+    for (int k = 0; k < count; ++k) visit(first + k, codes[k]);
   }
 }
 
@@ -52,7 +50,9 @@ PJ_INLINE void top_count(const Job& job, platform::Block block) {
         for (; tile < end; ++tile) {
           cpu::visit_codes(
               job, select, select.first_of(tile), [&](auto code) { return select.is_tie(code); },
-              [&](i64 position, auto code) { ++rows[position & 1][select.digit(code)]; });
+              [&](i64 position, auto code) {
+                if (select.is_tie(code)) ++rows[position & 1][select.digit(code)];
+              });
         }
         for (int d = 0; d < Select::digits; ++d) {
           const u32 count = rows[0][d] + rows[1][d];
@@ -91,13 +91,17 @@ PJ_INLINE void top_keep(const Job& job, platform::Block) {
     const i64 first = select.first_of(tile);
     // The places of the keys below the threshold, and those of the ties.
     u16 places[2][Job::tuning.select_items];
-    Counts<2> own{};
+    u32 below = 0;
+    u32 ties = 0;
     cpu::visit_codes(
         job, select, first, [&](auto code) { return select.is_below(code) || select.is_tie(code); },
         [&](i64 position, auto code) {
-          const int part = select.is_tie(code) ? 1 : 0;
-          places[part][own.of[part]++] = static_cast<u16>(position - first);
+          // With a large k, a branch would be mispredicted.
+          places[0][below] = places[1][ties] = static_cast<u16>(position - first);
+          below += select.is_below(code) ? 1 : 0;
+          ties += select.is_tie(code) ? 1 : 0;
         });
+    Counts<2> own{{below, ties}};
     chain.start = select.entry.first_tile;
     const Counts<2> earlier = chain.exchange_prefix(own, [](auto a, auto b) { return a + b; });
     if (!select.wants_tie(earlier.of[1])) own.of[1] = 0;
