@@ -5,6 +5,7 @@
 
 #include "runtime/bindings/python/array.hpp"
 #include "runtime/bindings/python/huge_pages.hpp"
+#include "runtime/bindings/python/result_memory.hpp"
 #include "runtime/types/types.hpp"
 
 namespace primjit::python {
@@ -112,6 +113,8 @@ Array Framework::allocate(Shape shape, Type item, const Array* like, Place place
   }
   const bool advises =
       protocol == Protocol::tensor && place.is_host() && bytes >= 2 * huge_page_bytes;
+  // Fresh pages are zeros for free.
+  const ResultMemory recycled(protocol == Protocol::buffer && !zeroed ? bytes : 0);
   Array array =
       Array::from(allocate_(tuple_of(shape), dtype, place.gpu, zeroed && !advises), "out").value();
   if (advises && !array.abstract.is_valid()) ask_for_huge_pages(array.data, bytes);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "runtime/bindings/python/invocation.hpp"
+#include "runtime/bindings/python/result_memory.hpp"
 #include "support/fail.hpp"
 
 namespace primjit::python {
@@ -92,8 +93,9 @@ void Invocation::trim(const ArgumentSlot& output, std::size_t count) {
   operand.value = array.framework->adapter.attr(head)(array.object, count);
   // A few results should not keep all the room alive.
   constexpr std::size_t tolerated_bytes = std::size_t{1} << 20;
-  if (!operand.written &&
-      array.view(output.type).bytes() > 2 * count * output.type.size() + tolerated_bytes) {
+  const std::size_t bytes = count * output.type.size();
+  if (!operand.written && array.view(output.type).bytes() > 2 * bytes + tolerated_bytes &&
+      !ResultMemory::shrink(array.data, bytes)) {
     operand.value = array.framework->adapter.attr("copy")(operand.value);
   }
 }

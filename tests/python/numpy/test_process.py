@@ -25,6 +25,51 @@ print("numpy" in sys.modules, len(os.listdir("/proc/self/task")), open("/proc/se
     assert not cache.exists()
 
 
+def test_large_results_reuse_only_memory_that_nothing_refers_to():
+    count = 1 << 23
+    x = np.arange(count, dtype=np.int32)
+    first = primjit.transform(x, load="in + 1")
+    assert first.flags.owndata
+    address, view = first.ctypes.data, first[::1000]
+    del first
+    second = primjit.transform(x, load="in + 1")
+    assert second.ctypes.data != address
+    second[:] = 0
+    assert np.array_equal(view, x[::1000] + 1)
+    del view
+    third = primjit.transform(x, load="in + 1")
+    assert third.ctypes.data == address
+    third.resize(count + 5, refcheck=False)
+    assert np.array_equal(third, np.r_[x + 1, [0] * 5])
+    third.resize(3, refcheck=False)
+    assert third.tolist() == [1, 2, 3]
+    # The program's own arrays still come from NumPy's allocator.
+    assert np.empty_like(x).ctypes.data != address
+
+
+def test_large_results_keep_little_memory_that_they_do_not_use():
+    def resident_mib():
+        pages = int(Path("/proc/self/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") >> 20
+
+    x = np.arange(1 << 23, dtype=np.int32)
+
+    def below(limit):
+        return primjit.select(x, params={"limit": limit}, predicate="v < limit")
+
+    below(0)
+    before = resident_mib()
+    kept = []
+    for limit in [5, 1 << 19, (1 << 19) + 1, 1 << 20] * 3:
+        assert len(below(len(x))) == len(x)
+        kept.append(below(limit))
+    assert all(np.array_equal(each, x[: len(each)]) for each in kept)
+    assert resident_mib() - before < 64
+    full = [below(len(x)) for _ in range(8)]
+    del full
+    assert resident_mib() - before < 64 + 128
+
+
 def test_the_tools_are_imported_when_they_are_asked_for(run_python):
     script = """
 import sys, primjit
