@@ -100,6 +100,8 @@ struct Primitive {
   bool finds_lower_bound = false;
   /// Whether it has the field `segment_form`, which inference then fills in.
   bool takes_segment_form = false;
+  /// Whether `run` calls `check_values` itself on host memory, since a kernel may spare it that.
+  bool run_checks_values = false;
   StepInfo step{};
 
   /// Fills in fields that were left out, where its defaults are not the usual ones.

@@ -125,7 +125,8 @@ void run_as_given(const LoadedProgram& loaded, std::span<const NamedArgument> ow
     return;
   }
   Call call(program, own, with, scratch);
-  if (loaded.executor->has_host_memory()) call.check_values(true);
+  if (loaded.executor->has_host_memory() && !call.spec().primitive->run_checks_values)
+    call.check_values(true);
   StreamLauncher launcher(loaded, call, scratch, stream);
   call.spec().primitive->run(launcher, program.artifact->tuning, call);
 }

@@ -36,7 +36,15 @@ class ChainedScan {
   }
 
   /// The two halves of the exchange. The first tile has no prefix to wait for.
-  PJ_INLINE T await_prefix() const { return states_.await(ticket - 1); }
+  PJ_INLINE T await_prefix() const {
+    // It is mostly about to come, and giving up the core takes a system call.
+    T prefix;
+    for (int spin = 0; spin < 256; ++spin) {
+      if (states_.peek(ticket - 1, prefix) != TileStatus::empty) return prefix;
+      platform::pause();
+    }
+    return states_.await(ticket - 1);
+  }
   PJ_INLINE void post_prefix(const T& inclusive) const {
     if (!alone_) states_.post(ticket, TileStatus::prefix, inclusive);
   }

@@ -83,39 +83,50 @@ class RestartingScan {
  public:
   PJ_INLINE explicit RestartingScan(T before) : carry_(before) {}
 
-  /// `heads` has -1 for a head, and otherwise 0.
-  PJ_INLINE void scan_next(T* items, const i8* heads) {
+  /// Scans 64 items in place, going on from those before. `heads` has a bit for each.
+  PJ_INLINE void scan_next(T* items, u64 heads) {
+    if (heads == 0) {
+      for (int k = 0; k < 64; k += 8) scan_within_run(items + k);
+    } else {
+#pragma unroll 2
+      for (int k = 0; k < 64; k += 8) scan_across_runs(items + k, static_cast<u8>(heads >> k));
+    }
+  }
+
+ private:
+  PJ_INLINE void scan_within_run(T* items) {
+    Vector<T> x;
+    PJ_MEMCPY(&x, items, sizeof x);
+    x = cpu::scan_eight<Op, T>(x);
+    const Vector<T> through = apply<Op, T>(carry_, x);
+    carry_ = apply<Op, T>(carry_, x.s77777777);
+    PJ_MEMCPY(items, &through, sizeof through);
+  }
+
+  PJ_INLINE void scan_across_runs(T* items, Bits<T> heads) {
     using Mask = Vector<Bits<T>>;
     Vector<T> x;
-    Vector<i8> flags;
     PJ_MEMCPY(&x, items, sizeof x);
-    PJ_MEMCPY(&flags, heads, sizeof flags);
-    if (bit_cast<u64>(flags) == 0) {
-      x = cpu::scan_eight<Op, T>(x);
-      const Vector<T> through = apply<Op, T>(carry_, x);
-      carry_ = apply<Op, T>(carry_, x.s77777777);
-      PJ_MEMCPY(items, &through, sizeof through);
-      return;
-    }
     const auto join = [](Vector<T> left, Vector<T> right, Mask unless) {
       const auto joined = bit_cast<Mask>(apply<Op, T>(left, right));
       return bit_cast<Vector<T>>((bit_cast<Mask>(right) & unless) | (joined & ~unless));
     };
-    // A lane is closed once its fold reaches back to a head.
-    Mask closed = __builtin_convertvector(flags, Mask);
-    x = __builtin_shufflevector(x, join(x.s00224466, x, closed), 0, 9, 2, 11, 4, 13, 6, 15);
-    closed |= closed.s00224466;
-    x = __builtin_shufflevector(x, join(x.s11115555, x, closed), 0, 1, 10, 11, 4, 5, 14, 15);
-    closed |= closed.s01114555;
-    x = __builtin_shufflevector(x, join(x.s33333333, x, closed), 0, 1, 2, 3, 12, 13, 14, 15);
-    closed |= closed.s01233333;
+    // A lane is closed once its fold reaches back to a head, which is one of these `bits`.
+    const auto closed = [heads](Mask bits) { return bit_cast<Mask>((bits & heads) != 0); };
+    x = __builtin_shufflevector(x, join(x.s00224466, x, closed(Mask{1, 2, 4, 8, 16, 32, 64, 128})),
+                                0, 9, 2, 11, 4, 13, 6, 15);
+    x = __builtin_shufflevector(x, join(x.s11115555, x, closed(Mask{1, 3, 4, 12, 16, 48, 64, 192})),
+                                0, 1, 10, 11, 4, 5, 14, 15);
+    x = __builtin_shufflevector(x,
+                                join(x.s33333333, x, closed(Mask{1, 3, 7, 15, 16, 48, 112, 240})),
+                                0, 1, 2, 3, 12, 13, 14, 15);
     const Vector<T> last = x.s77777777;
-    x = join(carry_, x, closed);
-    carry_ = join(carry_, last, closed.s77777777);
+    const Mask all_closed = closed(Mask{1, 3, 7, 15, 31, 63, 127, 255});
+    x = join(carry_, x, all_closed);
+    carry_ = join(carry_, last, all_closed.s77777777);
     PJ_MEMCPY(items, &x, sizeof x);
   }
 
- private:
   Vector<T> carry_;
 };
 

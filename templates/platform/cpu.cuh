@@ -44,6 +44,15 @@ PJ_INLINE void finish_streaming() {
 #endif
 }
 
+/// Tells the processor that this is a loop which waits for another core.
+PJ_INLINE void pause() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#else
+  __builtin_arm_isb(15);
+#endif
+}
+
 // The awaited thread may have been preempted, and then needs this core.
 template <int Nanoseconds>
 PJ_INLINE void back_off() {

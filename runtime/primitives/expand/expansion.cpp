@@ -1,6 +1,7 @@
 #include "runtime/primitives/expand/expansion.hpp"
 #include <primjit/primitives/expand/layout.cuh>
 #include <primjit/primitives/select/layout.cuh>
+#include "runtime/primitives/index_checks.hpp"
 #include "support/fail.hpp"
 
 namespace primjit::detail {
@@ -52,9 +53,8 @@ std::span<const std::int64_t> words_on_host(const RunArguments& args, std::strin
 
 void require_lengths(const RunArguments& args, std::string_view name, std::int64_t count) {
   const auto words = words_on_host(args, name, count);
-  const auto bad = std::ranges::find_if(words, [](std::int64_t word) { return word < 0; });
-  if (bad != words.end())
-    bad_argument("{}[{}] is {}, but cannot be negative", name, bad - words.begin(), *bad);
+  if (const std::size_t bad = first_outside(words, INT64_MAX); bad != words.size())
+    bad_argument("{}[{}] is {}, but cannot be negative", name, bad, words[bad]);
 }
 
 }  // namespace primjit::detail

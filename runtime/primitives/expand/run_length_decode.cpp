@@ -1,9 +1,11 @@
 #include "primjit/run_length_decode.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include <primjit/primitives/expand/layout.cuh>
 #include "runtime/primitives/expand/expansion.hpp"
+#include "runtime/primitives/index_checks.hpp"
 #include "runtime/primitives/registry.hpp"
 #include "runtime/primitives/select/select.hpp"
 #include "support/fail.hpp"
@@ -11,9 +13,28 @@
 namespace primjit::detail {
 namespace {
 
+/// The sum, if all lengths are from 0 to 2^32 - 1 and it is below the limit, as is usual.
+std::optional<std::int64_t> sum_of_usual(std::span<const std::int64_t> lengths) {
+  std::uint64_t sum = 0;
+  std::uint64_t bits = 0;
+  std::size_t at = 0;
+  const auto add = [&](std::size_t k) {
+    sum += static_cast<std::uint64_t>(lengths[k]);
+    bits |= static_cast<std::uint64_t>(lengths[k]);
+  };
+  for (; at + check_batch <= lengths.size(); at += check_batch) {
+    for (std::size_t k = 0; k < check_batch; ++k) add(at + k);
+  }
+  while (at < lengths.size()) add(at++);
+  if ((bits | lengths.size()) >> 32 != 0 || sum >= static_cast<std::uint64_t>(max_count)) return {};
+  return static_cast<std::int64_t>(sum);
+}
+
 std::int64_t sum_of_lengths(const RunArguments& args, std::int64_t count) {
+  const auto lengths = words_on_host(args, "lengths", count);
+  if (const auto usual = sum_of_usual(lengths)) return *usual;
   std::int64_t sum = 0;
-  for (const std::int64_t length : words_on_host(args, "lengths", count)) {
+  for (const std::int64_t length : lengths) {
     sum += std::clamp<std::int64_t>(length, 0, max_count);
     if (sum >= max_count) bad_argument("the 'lengths' add up to {} items or more", max_count);
   }
@@ -21,12 +42,14 @@ std::int64_t sum_of_lengths(const RunArguments& args, std::int64_t count) {
 }
 
 void check_lengths(const RunArguments& args, std::int64_t count) {
-  require_lengths(args, "lengths", count);
+  const std::optional<std::int64_t> usual = sum_of_usual(words_on_host(args, "lengths", count));
+  if (!usual) require_lengths(args, "lengths", count);
   // A caller who takes `selected` can see that the result was cut short.
   if (args.has("selected")) return;
   for (const Variable& output : args.spec().outputs) {
     if (!args.has(output.name)) continue;
-    if (const std::int64_t sum = sum_of_lengths(args, count); sum > args.length(output.name)) {
+    const std::int64_t sum = usual ? *usual : sum_of_lengths(args, count);
+    if (sum > args.length(output.name)) {
       bad_argument(
           "the 'lengths' add up to {}, but '{}' has only {} items; to have the result cut short, "
           "give 'selected'",

@@ -266,6 +266,7 @@ Tuning tune_histogram(const Spec& spec, const Target& target) {
       .spare_counters = gpu.family() == cuda && !by_value ? most_copies : 0,
       .resident_blocks = histogram_residents(spec, gpu, tuning.threads)});
   tuning.kernels = {{"histogram", tuning.threads, tuning.items}};
+  if (on_cpu && !by_value) tuning.kernels.push_back({"add_byte_counters", 1, tuning.items});
   if (!counts_in_place(spec))
     tuning.kernels.push_back({"histogram_store", tuning.threads, on_cpu ? 16384 : 4});
   return tuning;
@@ -287,14 +288,15 @@ ScratchArray take_totals(ScratchLayout& scratch, Extent extent) {
   return scratch.take(static_cast<std::int64_t>(extent.segments), sizeof(std::int64_t), 8);
 }
 
-/// Room for the counters of as many blocks as are worth their while.
+/// Room for the CPU's byte counters. A block is worth its while if it has a sample for each.
 ScratchArray take_counters(ScratchLayout& scratch, const Tuning& tuning, Extent extent) {
   const auto own = tuning.get<abi::HistogramTuning>();
   const auto slots = static_cast<std::int64_t>(extent.segments);
   if (slots <= own.counters || own.by_value != 0) return {};
-  return scratch.take(std::min((slots + 1) * own.scratch_blocks,
-                               static_cast<std::int64_t>(extent.count) / own.samples_per_counter),
-                      sizeof(unsigned));
+  const std::int64_t padding = abi::byte_counters(0) * own.scratch_blocks;
+  return scratch.take(std::min(abi::byte_counters(slots) * own.scratch_blocks,
+                               static_cast<std::int64_t>(extent.count) + padding),
+                      1);
 }
 
 void histogram_scratch(ScratchLayout& scratch, const Spec& spec, const Tuning& tuning,
@@ -310,15 +312,25 @@ std::int64_t distribute_samples(Launcher& launcher, const Tuning& tuning, std::i
   // A block's counters have 32 bits.
   const std::int64_t fewest = (count >> 31) + 1;
   const std::int64_t most = std::min(tuning.tiles_for(count), launcher.concurrent_blocks());
+  if (own.scratch_blocks != 0 && own.by_value == 0 && most == 1 && count < 2 * slots) {
+    step.counting = abi::Counting::in_totals;
+    return 1;
+  }
   if (slots <= own.counters)
     return std::max(fewest, std::min(most, count / (slots * own.samples_per_counter)));
 
   const ScratchArray room = take_counters(launcher.scratch(), tuning, launcher.extent());
-  const auto fitting = static_cast<std::int64_t>(room.bytes / sizeof(unsigned)) / (slots + 1);
+  const std::int64_t fitting = std::min<std::int64_t>(
+      static_cast<std::int64_t>(room.bytes) / abi::byte_counters(slots), own.scratch_blocks);
   // A thread counts about four times as fast in private as with atomics.
-  if (fitting < fewest || 4 * fitting < most) return std::max(fewest, most);
-  step.counters = room.as<unsigned>();
-  return std::max(fewest, std::min(most, fitting));
+  if (4 * fitting < std::max<std::int64_t>(most, 1)) {
+    step.counting = abi::Counting::cached;
+    return std::max(fewest, most);
+  }
+  step.counting = abi::Counting::in_bytes;
+  step.counters = room.as<unsigned char>();
+  step.counting_blocks = static_cast<unsigned>(std::clamp<std::int64_t>(most, 1, fitting));
+  return step.counting_blocks;
 }
 
 void run_histogram(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
@@ -341,6 +353,8 @@ void run_histogram(Launcher& launcher, const Tuning& tuning, const RunArguments&
   launcher.set_step(step);
   launcher.zero(totals);
   if (args.count() > 0) launcher.launch(blocks);
+  if (step.counting == abi::Counting::in_bytes)
+    launcher.launch(tuning.tiles_for(slots), "add_byte_counters");
   if (!in_place) {
     constexpr std::string_view store = "histogram_store";
     launcher.launch(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/primitives/index_checks.hpp"
 #include "runtime/primitives/registry.hpp"
 #include "runtime/primitives/scatter/sorted_fold.hpp"
 #include "runtime/primitives/sort/sort_tuning.hpp"
@@ -58,12 +59,10 @@ void require_places_of(const RunArguments& args, std::int64_t rows) {
   const std::span index(static_cast<const Index*>(args.view("index").data()),
                         static_cast<std::size_t>(rows));
   const std::int64_t places = places_of(args);
-  const auto stray = std::ranges::find_if(index, [=](Index place) {
-    return static_cast<std::uint64_t>(place) >= static_cast<std::uint64_t>(places);
-  });
-  if (stray == index.end()) return;
-  bad_argument("index[{}] is {}, which is not one of the {} places from 0 on",
-               stray - index.begin(), +*stray, places);
+  const std::size_t stray = first_outside(index, places - 1);
+  if (stray == index.size()) return;
+  bad_argument("index[{}] is {}, which is not one of the {} places from 0 on", stray, +index[stray],
+               places);
 }
 
 void require_places(const RunArguments& args, std::int64_t count) {
@@ -136,8 +135,12 @@ std::string_view needs_init(const RunArguments& args) {
 Tuning tune(const Spec& spec, const Target& target) {
   if (target.family() != Target::Family::cpu) return sorted_fold::tune(spec, target);
   Tuning tuning = cpu_tuning(spec, 1 << 17);
-  tuning.set(abi::ScatterCpuTuning{.in_place = spec.code("store").empty() &&
-                                               spec.outputs[0].type == spec.type});
+  const bool in_place = spec.code("store").empty() && spec.outputs[0].type == spec.type;
+  // They stay in a core's second cache. Larger items cost more than their indices do.
+  const std::size_t stack_places =
+      in_place && spec.type.size() <= 16 ? 262144 / spec.type.size() : 0;
+  tuning.set(
+      abi::ScatterCpuTuning{.in_place = in_place, .stack_places = static_cast<int>(stack_places)});
   return tuning;
 }
 
@@ -180,6 +183,13 @@ void run_on_cpu(Launcher& launcher, const Tuning& tuning, const Spec& spec, abi:
                   std::clamp<std::int64_t>(owners, 1, blocks / step.column_parts));
 }
 
+/// Copying the places there and back must not take longer than the rows do.
+bool folds_on_stack(const Tuning& tuning, const abi::ScatterStep& step) {
+  return !sorted_fold::is_own(tuning) && step.width == 1 && step.places > 0 &&
+         step.places <= std::min<std::int64_t>(tuning.get<abi::ScatterCpuTuning>().stack_places,
+                                               8 * step.rows);
+}
+
 void run(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
   const Spec& spec = args.spec();
   abi::ScatterStep step{};
@@ -187,6 +197,15 @@ void run(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
   step.width = width_of(args);
   step.places = places_of(args);
   step.writes_all = starts_afresh(args) || !spec.code("store").empty();
+  if (folds_on_stack(tuning, step)) {
+    bool has_stray = false;
+    step.has_stray = &has_stray;
+    launcher.set_step(step);
+    launcher.launch(1);
+    if (has_stray) args.check_values(true);
+    return;
+  }
+  if (launcher.has_host_memory()) args.check_values(true);
   if (step.places == 0 || step.width == 0) return;
   if (!sorted_fold::is_own(tuning)) return run_on_cpu(launcher, tuning, spec, step);
   sorted_fold::run(launcher, tuning, step, spec.type);
@@ -200,6 +219,7 @@ constinit const Primitive scatter_reduce_primitive{.name = ScatterReduce::primit
                                                    .fields = fields_of<ScatterReduce>,
                                                    .arguments = scattering::arguments,
                                                    .folds = true,
+                                                   .run_checks_values = true,
                                                    .step = step_of<abi::ScatterStep>,
                                                    .validate = scattering::validate,
                                                    .check = scattering::check,

@@ -15,6 +15,7 @@
 #include "runtime/primitives/segmented_fold/shares.hpp"
 #include "runtime/primitives/segments.hpp"
 #include "runtime/types/targets.hpp"
+#include "runtime/types/types.hpp"
 #include "support/cpp_text.hpp"
 #include "support/fail.hpp"
 
@@ -164,6 +165,12 @@ Tuning segmented_cpu_tuning(const Spec& spec, SegmentForms forms, abi::SegmentFo
   if (forms.ends) tuning.kernels.push_back({"weigh_segments", 1, tuning.items});
   own.sees_places = sees_index(spec) || spec.may_mention("pj_segment");
   own.by_size = forms.rows || forms.columns;
+  own.by_rows = forms.rows;
+  own.by_columns = forms.columns;
+  // A `bool`, also one in a struct, is not read as it is stored.
+  own.loads_plainly = spec.code("load").empty() && spec.inputs.size() == 1 &&
+                      spec.inputs[0].type == spec.type && is_scalar(spec.type) &&
+                      spec.type != boolean && !spec.is_strided(spec.inputs[0].name);
   // The processor's prefetcher needs long stretches of each row, and the columns' folds must stay
   // in its first cache. Those of an argmin are several times as large as its items.
   const int band_bytes = spec.primitive->folds ? 8192 : 2048;

@@ -61,7 +61,7 @@ long run_shared_bytes(const Spec& spec, abi::BlockShape block, int chunk_items) 
 Tuning tune_runs(const Spec& spec, const Target& target) {
   if (target.family() == cpu) {
     const std::size_t item_bytes = spec.type.size() + spec.type_of("key_type").size();
-    return {.items = static_cast<int>(std::clamp<std::size_t>(65536 / item_bytes, 1, 8192))};
+    return {.items = static_cast<int>(std::clamp<std::size_t>(131072 / item_bytes, 1, 16384))};
   }
   // The keys take registers and wide loads as an input does.
   Spec with_keys = spec;

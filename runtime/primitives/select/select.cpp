@@ -4,6 +4,7 @@
 #include <primjit/primitives/select/layout.cuh>
 #include "runtime/primitives/registry.hpp"
 #include "runtime/primitives/select/select.hpp"
+#include "support/cpp_text.hpp"
 #include "support/fail.hpp"
 
 namespace primjit::detail {
@@ -67,8 +68,17 @@ constexpr std::array<TuningRow, 6> partition_table{{
     {hip, 10, 256, 80, 64},
 }};
 
+/// A tile is large, since its start is not read ahead and its end waits for another thread. Its
+/// parts must still stay in a core's second cache.
+Tuning select_cpu_tuning(const Spec& spec) {
+  Tuning tuning = cpu_tuning(spec, spec.primitive == &partition_primitive ? 65536 : 131072);
+  tuning.set(abi::SelectCpuTuning{.ignores_items = spec.primitive == &select_primitive &&
+                                                   !mentions(spec.code("predicate"), "v")});
+  return tuning;
+}
+
 Tuning tune_select(const Spec& spec, const Target& target) {
-  if (target.family() == cpu) return cpu_tuning(spec, 32768);
+  if (target.family() == cpu) return select_cpu_tuning(spec);
   const Tuning tuning = staged_tuning(spec, target, spec.primitive->tables[0]);
   return fit_shared_memory(
       spec, target, tuning, tuning.chunk_items, [&](abi::BlockShape block, int chunk_items) {

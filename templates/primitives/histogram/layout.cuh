@@ -56,11 +56,30 @@ struct RealBins {
   float scale_below, scale_above;
 };
 
+/// Where a CPU's block counts.
+enum class Counting {
+  /// It has a counter for each slot on its stack.
+  on_stack,
+  /// It has a byte for each slot in scratch, which the caches hold far more of. A byte that wraps
+  /// adds 256 to the slot's total, and a second kernel adds what is left.
+  in_bytes,
+  /// It is the only block, and has too few samples to repay counters of its own.
+  in_totals,
+  /// There are too many slots to clear for so few samples. A small cache of counters saves the
+  /// frequent slots an atomic addition for each sample.
+  cached
+};
+
+/// The bytes of one block, with one for the dropped samples, in whole cache lines.
+constexpr long byte_counters(long slots) { return (slots + 64) / 64 * 64; }
+
 struct HistogramStep {
   /// The zeroed counts of all channels: the output itself, or scratch.
   void* totals;
-  /// On the CPU: scratch for each block's counters, if they are too many for its stack. Or null.
-  unsigned* counters;
+  /// On the CPU: the scratch for counting `in_bytes`, and how many blocks count.
+  unsigned char* counters;
+  unsigned counting_blocks;
+  Counting counting;
   unsigned bins;
   /// From one channel's edges to the next's; 0 if they share them.
   unsigned edge_stride;

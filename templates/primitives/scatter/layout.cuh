@@ -40,6 +40,8 @@ struct ScatterStep {
   bool* begun;
   /// The blocks divide the columns into so many parts, and then the places.
   long column_parts;
+  /// Null unless the one block folds on its stack. It sets this if an index is no place.
+  bool* has_stray;
 };
 
 struct WeightedHistogramStep {
@@ -50,6 +52,8 @@ struct WeightedHistogramStep {
 struct ScatterCpuTuning {
   /// Whether the output can hold each partial result exactly.
   int in_place;
+  /// How many results a block can keep on its stack.
+  int stack_places;
 };
 
 }  // namespace primjit::abi

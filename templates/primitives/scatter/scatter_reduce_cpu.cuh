@@ -3,6 +3,7 @@
 // of blocks.
 #pragma once
 
+#include <primjit/grid/compress_cpu.cuh>
 #include <primjit/grid/range_cpu.cuh>
 #include <primjit/primitives/scatter/scatter_reduce.cuh>
 
@@ -18,21 +19,57 @@ struct Owned {
 
 /// Calls `visit(row, place)` for each row that goes to one of the block's places, in order.
 template <class Job, class Visit>
-PJ_INLINE void for_each_own_row(const IndexedRows<Job>& scatter, const Owned& own, Visit visit) {
+PJ_INLINE void for_each_own_row(const Job& job, const Owned& own, Visit visit) {
+  const IndexedRows<Job> scatter(job);
   const i64 rows = scatter.counted_rows();
-  constexpr int batch = 256;
+  constexpr int batch = 4 * mask_items;
+  Flags<u64> flags;
   for (i64 first = 0; first < rows; first += batch) {
     // A branch on each row's owner would mostly be mispredicted.
-    u8 taken[batch + 1];
+    int taken[batch + compress_excess];
     int count = 0;
-    for (int k = 0; k < lesser<i64>(rows - first, batch); ++k) {
-      taken[count] = static_cast<u8>(k);
-      count += scatter.index(first + k) - own.first_place < static_cast<u64>(own.places) ? 1 : 0;
+    for (int p = 0; p < batch && first + p < rows; p += mask_items) {
+      const i64 row = first + p;
+      cpu::read_ahead<mask_items>(&job.arguments.index[row]);
+      if (job.step().width == 1) cpu::read_ahead<mask_items>(job, row);
+      const u64 owned =
+          flags.set(static_cast<int>(lesser<i64>(rows - row, mask_items)), [&](int k) {
+            return scatter.index(row + k) - own.first_place < static_cast<u64>(own.places);
+          });
+      count += cpu::list_bits(owned, p, taken + count);
     }
     PJ_WRITTEN(taken);
     for (int k = 0; k < count; ++k)
       visit(first + taken[k], static_cast<i64>(scatter.index(first + taken[k])));
   }
+}
+
+/// For a lone block, if each place is one item and they all fit its stack. It stores nothing until
+/// it has seen every index, so it can check those on its way, which saves the host a pass.
+template <class Job>
+PJ_INLINE void scatter_on_stack(const Job& job) {
+  const IndexedRows<Job> scatter(job);
+  const i64 places = job.step().places;
+  typename Job::Value totals[Job::tuning.stack_places];
+  for (i64 place = 0; place < places; ++place) totals[place] = scatter.first(place, 0);
+  PJ_WRITTEN(totals);
+  constexpr int batch = 32;
+  const i64 rows = scatter.counted_rows();
+  for (i64 first = 0; first < rows; first += batch) {
+    cpu::read_ahead<batch>(&job.arguments.index[first]);
+    cpu::read_ahead<batch>(job, first);
+    const i64 end = lesser(first + batch, rows);
+#pragma unroll 4
+    for (i64 row = first; row < end; ++row) {
+      const u64 place = scatter.index(row);
+      if (place >= static_cast<u64>(places)) [[unlikely]] {
+        *job.step().has_stray = true;
+        return;
+      }
+      totals[place] = job.op(totals[place], job.at(row, 0).load(row));
+    }
+  }
+  for (i64 place = 0; place < places; ++place) scatter.finish(place, 0, totals[place]);
 }
 
 /// For an output that holds the partial results itself.
@@ -50,10 +87,10 @@ PJ_INLINE void scatter_in_place(const Job& job, const Owned& own) {
                    job.op(job.code.pj_stored(place * width + column), scatter.item(row, column)));
   };
   if (width == 1) {
-    cpu::for_each_own_row(scatter, own, [&](i64 row, i64 place) { fold(row, place, 0); });
+    cpu::for_each_own_row(job, own, [&](i64 row, i64 place) { fold(row, place, 0); });
     return;
   }
-  cpu::for_each_own_row(scatter, own, [&](i64 row, i64 place) {
+  cpu::for_each_own_row(job, own, [&](i64 row, i64 place) {
     for (i64 column = own.first_column; column < own.end_column; ++column) fold(row, place, column);
   });
 }
@@ -71,7 +108,7 @@ PJ_INLINE void scatter_in_scratch(const Job& job, const Owned& own, bool* begun)
       totals[place * width + column] = scatter.first(place, column);
   };
   __builtin_memset(begun + own.first_place, 0, own.places);
-  cpu::for_each_own_row(scatter, own, [&](i64 row, i64 place) {
+  cpu::for_each_own_row(job, own, [&](i64 row, i64 place) {
     begin(place);
     auto* const total = totals + place * width;
     for (i64 column = own.first_column; column < own.end_column; ++column)
@@ -88,6 +125,9 @@ PJ_INLINE void scatter_in_scratch(const Job& job, const Owned& own, bool* begun)
 template <class Job>
 PJ_INLINE void scatter_reduce(const Job& job, platform::Block block) {
   const abi::ScatterStep& step = job.step();
+  if constexpr (Job::tuning.stack_places > 0) {
+    if (step.has_stray != nullptr) return cpu::scatter_on_stack(job);
+  }
   const i64 column_part = block.index % step.column_parts;
   const i64 place_part = block.index / step.column_parts;
   const i64 place_parts = block.grid / step.column_parts;

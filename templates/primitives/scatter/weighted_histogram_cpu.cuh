@@ -18,9 +18,13 @@ PJ_INLINE void weigh_samples(const Job& job, platform::Block block) {
   __builtin_memset(totals, 0, slots * sizeof(Total));
   const Range range = cpu::range_of(job, block);
   i64 i = range.begin;
-  cpu::for_each_slot(job, bins, range, [&](u32 slot, int) {
-    // The last batch is padded.
-    if (i < range.end) totals[slot] = operators::sum(totals[slot], primjit::weight_of(job, i++));
+  cpu::for_each_batch(job, bins, range, [&](const u32* batch) {
+    cpu::read_ahead<slot_batch>(&job.arguments.weights[i]);
+    const i64 valid = lesser<i64>(range.end - i, slot_batch);
+#pragma unroll 4
+    for (i64 k = 0; k < valid; ++k)
+      totals[batch[k]] = operators::sum(totals[batch[k]], primjit::weight_of(job, i + k));
+    i += valid;
   });
 }
 

@@ -29,6 +29,11 @@ struct SegmentFoldTuning {
   int run_chunk;
   /// On the CPU: whether the user's code may ask where an item is, by `i` or `pj_segment`.
   int sees_places;
+  /// On the CPU: whether segments by size may be rows, and whether columns.
+  int by_rows;
+  int by_columns;
+  /// On the CPU: whether the items are the bytes of one contiguous input.
+  int loads_plainly;
 };
 
 /// An upper bound on the value that argmin and argmax fold: a rank and a position.

@@ -5,6 +5,7 @@
 #include <primjit/collective/search.cuh>
 #include <primjit/primitives/segmented_fold/rows_cpu.cuh>
 #include <primjit/primitives/segmented_fold/shares.cuh>
+#include <primjit/primitives/segmented_fold/short_rows_cpu.cuh>
 
 namespace primjit::cpu {
 
@@ -27,6 +28,15 @@ PJ_INLINE void weigh_segments(const Job& job, platform::Block block) {
 template <class Job>
 PJ_INLINE void sweep_rows(const FoldOf<Job>& fold, const Shares<Job>& shares) {
   using Fold = FoldOf<Job>;
+  if constexpr (transposes_rows<Job>) {
+    if (const i64 size = fold.job.arguments.segment_size; size > 0 && size <= longest_short_row) {
+      // The host gives each block whole rows, unless they are longer than a tile.
+      static_assert(longest_short_row + abi::segment_overhead <= Job::items);
+      const i64 each = size + abi::segment_overhead;
+      return cpu::sweep_short_rows(fold.job, shares.begin() / each,
+                                   lesser(shares.end() / each, shares.step.segments));
+    }
+  }
   const i64 checkpoint =
       detail::partition_point(i64{1}, shares.checkpoints(),
                               [&](i64 m) { return shares.unit_at(m) <= shares.target(); }) -
@@ -73,6 +83,8 @@ PJ_INLINE void sweep_rows(const FoldOf<Job>& fold, const Shares<Job>& shares) {
     if (shares.segments.by_offsets()) {
       [[clang::always_inline]] take_short_ones(
           [&](i64 s) { return shares.segments.row_by_offsets(s); });
+    } else if constexpr (transposes_rows<Job>) {
+      __builtin_unreachable();
     } else if constexpr (Fold::scans) {
       [[clang::always_inline]] take_short_ones(
           [&](i64 s) { return shares.segments.row_by_size(s); });
@@ -238,16 +250,17 @@ PJ_INLINE void sweep_segments(const Job& job, platform::Block block) {
   Shares<Job> shares(job, block.index);
   shares.cut(block.grid);
   shares.open();
-  if (!shares.of_columns()) return cpu::sweep_rows(FoldOf<Job>{job}, shares);
+  if (!Job::tuning.by_columns || !shares.of_columns())
+    return cpu::sweep_rows(FoldOf<Job>{job}, shares);
   // A loop that looks up the caller's `i` or `pj_segment` for each item does not vectorise.
-  if constexpr (Job::reorders && Job::tuning.sees_places) {
+  if constexpr (Job::tuning.by_columns && Job::reorders && Job::tuning.sees_places) {
     const auto is_identity = [](const auto& map) {
       return map.first == 0 && map.stride == 1 && map.outer_axes == 0;
     };
     if (is_identity(job.arguments.pj_walk.index) && is_identity(job.arguments.pj_walk.segment))
       return cpu::sweep_columns(cpu::in_order(job), block);
   }
-  cpu::sweep_columns(job, block);
+  if constexpr (Job::tuning.by_columns) cpu::sweep_columns(job, block);
 }
 
 /// The block for the share in which a segment ends folds all of its tails.

@@ -6,6 +6,11 @@
 
 namespace primjit::abi {
 
+struct SelectCpuTuning {
+  /// Whether it is a select whose predicate does not name `v`.
+  int ignores_items;
+};
+
 struct SelectStep {
   /// A zeroed word per predicate, in which `count_parts` adds up; null if that is not launched.
   unsigned long* totals;

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <primjit/grid/chained_scan_cpu.cuh>
+#include <primjit/grid/compress_cpu.cuh>
 #include <primjit/grid/store_cpu.cuh>
+#include <primjit/grid/vector_scan_cpu.cuh>
 #include <primjit/primitives/select/runs.cuh>
 
 namespace primjit::cpu {
@@ -11,30 +13,32 @@ namespace primjit::cpu {
 /// The places in a tile where a run starts, and then its item count.
 template <class Job>
 struct Heads {
-  int at[Job::items + 1];
+  int at[Job::items + compress_excess];
 
-  /// Returns how many there are. `visit(i, earlier_heads, is_head)` sees every key but the first.
+  /// Returns how many there are. `visit(p, length, heads)` sees all places but the first, in
+  /// batches of up to 64, with a bit for each.
   template <class Keys, class Visit>
   PJ_INLINE int find(const Job& job, const Keys& keys, i64 first, int count, Visit visit) {
-    auto previous = keys.load(first);
     at[0] = 0;
-    i64 size = first == 0 || !keys.equal(keys.load(first - 1), previous);
-    cpu::walk(job, first + 1, first + count, [&](i64 i) {
-      const auto key = keys.load(i);
-      const bool head = !keys.equal(previous, key);
-      visit(i, size, head);
-      // Written either way and perhaps overwritten, so there is no branch to mispredict.
-      at[size] = static_cast<int>(i - first);
-      size += head;
-      previous = key;
-    });
+    int size = first == 0 || !keys.equal(keys.load(first - 1), keys.load(first));
+    Flags<typename Keys::Value> flags;
+    for (int p = 1; p < count; p += mask_items) {
+      const int length = lesser(count - p, mask_items);
+      const i64 i = first + p;
+      cpu::read_ahead<mask_items>(job, i);
+      if constexpr (!is_same<Keys, Job>) cpu::read_ahead<mask_items>(&job.arguments.keys[i]);
+      const u64 heads = flags.set(
+          length, [&](int k) { return !keys.equal(keys.load(i + k - 1), keys.load(i + k)); });
+      [[clang::always_inline]] visit(p, length, heads);
+      size += cpu::list_bits(heads, p, at + size);
+    }
     at[size] = count;
-    return static_cast<int>(size);
+    return size;
   }
 
   template <class Keys>
   PJ_INLINE int find(const Job& job, const Keys& keys, i64 first, int count) {
-    return find(job, keys, first, count, [](i64, i64, bool) {});
+    return find(job, keys, first, count, [](int, int, u64) {});
   }
 
   /// The index of the head of run `r`, if `before` runs start before the tile at `first`.
@@ -91,36 +95,42 @@ PJ_INLINE void reduce_by_key(const Job& job, platform::Block) {
   const ChainedScan<Global> chain(job);
   if (chain.count == 0) return primjit::store_selected(job, chain, Counts<1>{});
 
-  // Entry `p` is the fold of the tile's items from the head before head `p` up to that one.
-  Value closed[Job::items + 1];
-  Value open = job.load(chain.first);
+  // Entry `p` is the fold of the tile's items from the last head up to item `p`.
+  Value local[Job::items];
+  const i64 first = chain.first;
+  local[0] = job.load(first);
   Heads<Job> heads;
   const int own =
-      heads.find(job, KeysOf<Job>{job}, chain.first, chain.count, [&](i64 i, i64 entry, bool head) {
-        const Value item = job.load(i);
-        if (sizeof(Value) <= 32 || head) closed[entry] = open;
-        if constexpr (Job::built_in != BuiltIn::none) {
-          // Picking from memory keeps the compiler from making a branch of this.
-          const Value next[] = {job.op(open, item), item};
-          open = next[head];
-        } else {
-          open = head ? item : job.op(open, item);
+      heads.find(job, KeysOf<Job>{job}, first, chain.count, [&](int p, int length, u64 starts) {
+        if constexpr (scans_by_vectors<Job>) {
+          if (length == mask_items) {
+            PJ_VECTORIZE
+            for (int k = 0; k < mask_items; ++k) local[p + k] = job.load(first + p + k);
+            RestartingScan<Job::built_in, Value>(local[p - 1]).scan_next(local + p, starts);
+            return;
+          }
+        }
+        Value fold = local[p - 1];
+        for (int k = 0; k < length; ++k) {
+          const Value item = job.load(first + p + k);
+          local[p + k] = fold = (starts >> k & 1) != 0 ? item : job.op(fold, item);
         }
       });
-  closed[own] = open;
-  PJ_WRITTEN(closed);  // Entry 0 is read only if the tile does not start with a head.
+  PJ_WRITTEN(local);
+  // The fold that entry `k` of the list of heads closes.
+  const auto closed = [&](i64 k) { return local[heads.at[k] - 1]; };
 
   const Global before = chain.exchange_prefix(
-      {own, open}, [&](const Global& a, const Global& b) { return a.then(job, b); });
+      {own, closed(own)}, [&](const Global& a, const Global& b) { return a.then(job, b); });
   primjit::store_selected(job, chain, Counts<1>{before.heads + own});
   cpu::store_keys(job, before.heads, before.heads + own, heads.index_of(chain.first, before.heads));
   const ClosedRuns closed_runs(own, chain.ticket == 0, chain.last);
   if (closed_runs.end == 0) return;
   if (closed_runs.begin == 0) {
-    job.store(before.heads - 1, heads.at[0] > 0 ? job.op(before.open, closed[0]) : before.open);
+    job.store(before.heads - 1, heads.at[0] > 0 ? job.op(before.open, closed(0)) : before.open);
   }
   cpu::store_run(job, before.heads, before.heads + closed_runs.end - 1,
-                 [&](i64 r) { return closed[r - before.heads + 1]; });
+                 [&](i64 r) { return closed(r - before.heads + 1); });
 }
 
 }  // namespace primjit::cpu

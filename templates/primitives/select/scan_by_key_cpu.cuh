@@ -3,6 +3,7 @@
 #pragma once
 
 #include <primjit/grid/chained_scan_cpu.cuh>
+#include <primjit/grid/compress_cpu.cuh>
 #include <primjit/grid/running.cuh>
 #include <primjit/grid/store_cpu.cuh>
 #include <primjit/grid/vector_scan_cpu.cuh>
@@ -30,7 +31,7 @@ PJ_INLINE void scan_by_key(const Job& job, platform::Block) {
   local[0] = local[1] = job.load(first);
   int p = 1;
   if constexpr (scans_by_vectors<Job>) {
-    constexpr int batch = 64;
+    constexpr int batch = mask_items;
     RestartingScan<Job::built_in, Value> vectors(local[1]);
     for (; p + batch <= count; p += batch) {
       cpu::read_ahead<batch>(job, first + p);
@@ -40,7 +41,7 @@ PJ_INLINE void scan_by_key(const Job& job, platform::Block) {
         heads[p + k] = head_mask(first + p + k);
         local[p + k + 1] = job.load(first + p + k);
       }
-      for (int k = 0; k < batch; k += 8) vectors.scan_next(local + p + k + 1, heads + p + k);
+      vectors.scan_next(local + p + 1, cpu::mask_of_flags(heads + p));
     }
   }
   for (RunningFold<Value> running{local[p], true}; p < count; ++p) {

@@ -40,11 +40,14 @@ class HistogramTrial {
         given_edges(generate<long double>(bins + 1, [&](auto k) { return fit(k); }), samples);
       if (all == 256 || all > 65536) even(fine, Numbers(5000, 1));
     }
-    // Enough samples that a processor's blocks count in scratch.
-    if (device_.target().family() == Target::Family::cpu && type_.size() == 4) {
+    // Enough samples that a processor's blocks count in bytes. Those of the first and the last bins
+    // wrap, and so does that of the dropped samples.
+    if (device_.target().family() == Target::Family::cpu && type_.size() >= 4) {
       const std::size_t bins = 66000 / channels_;
       even(even_edges(bins, 0, static_cast<long double>(bins)),
-           generate<long double>(1200000, [&](auto) { return small(bins + 9); }));
+           generate<long double>(200000, [&](std::size_t k) {
+             return k % 5 == 0 ? small(2) : k % 5 == 1 ? small(3) + fit(bins - 2) : small(bins);
+           }));
     }
   }
 
@@ -228,6 +231,31 @@ void histogram_expressions(Context& context) {
   }
 }
 
+/// The count leaves some of a processor's blocks without samples, and their scratch as it was.
+void histogram_of_many_bins(Context& context) {
+  constexpr std::size_t bins = 70'000;
+  const Device& device = context.device;
+  const auto plan = device.plan(Histogram{.type = i64, .block_size = 64});
+  const auto samples =
+      generate<std::int64_t>(3 * bins, [&](std::size_t) { return context.random() % bins; });
+  const Buffer in = device.upload(samples);
+  for (const std::size_t count : {0UL, 100UL, samples.size()}) {
+    std::vector<std::int64_t> expected(bins);
+    for (std::size_t i = 0; i < count; ++i) ++expected[static_cast<std::size_t>(samples[i])];
+    const Guarded scratch(device, u8, plan.scratch_bytes({samples.size(), bins}), 1);
+    const Buffer out = device.allocate(i64, bins);
+    plan.run({.in = in,
+              .out = out,
+              .bins = bins,
+              .lower = 0,
+              .upper = bins,
+              .count = device.upload(std::vector<std::uint64_t>{count}),
+              .scratch = {scratch.view().data(), scratch.view().count()}});
+    expect_items(out, expected, "the counts");
+    scratch.read();
+  }
+}
+
 void histogram_refusals(Context& context) {
   const Device& device = context.device;
   const Buffer in = device.upload(std::vector{1.0F, 2.0F, 3.0F});
@@ -272,7 +300,11 @@ void add_histogram(Cases& cases) {
   add({.type = i32, .block_size = 48, .items_per_thread = 7, .channels = 3});
   add({.type = i64, .block_size = 64});
   add({.type = u64, .block_size = 1});
-  cases.push_back({"histogram: expressions and a count on the device", histogram_expressions});
+  cases.push_back({"histogram: expressions and a count on the device", [](Context& context) {
+                     histogram_expressions(context);
+                     if (context.device.target().family() == Target::Family::cpu)
+                       histogram_of_many_bins(context);
+                   }});
   cases.push_back({"histogram: refusals", histogram_refusals});
 }
 

@@ -28,6 +28,7 @@ void scatter_in_order(Context& context) {
                                                   {1, 1, 1},
                                                   {700, 1, 70'000},
                                                   {20'001, 1, 256},
+                                                  {20'001, 1, 40'000},
                                                   {9000, 1, 1},
                                                   {1100, 7, 30},
                                                   {90, 300, 40}})) {
@@ -95,6 +96,29 @@ void scatter_halves(Context& context) {
       "do not divide into rows of 2");
 }
 
+/// On the CPU, the kernel checks the index if the places are few, and otherwise the host does.
+void scatter_strays(Context& context) {
+  const Device& device = context.device;
+  const auto plan =
+      device.plan(ScatterReduce{.type = type_of<Affine>(), .op = affine_op, .index_type = i32});
+  constexpr std::size_t rows = 100;
+  const Buffer in = device.upload(std::vector(rows, Affine{3, 5}));
+  for (const std::int32_t places : {7, 5000}) {
+    const std::vector before(static_cast<std::size_t>(places), Affine{1, 2});
+    for (const std::size_t at : {0UL, 31UL, 32UL, 95UL, rows - 1}) {
+      std::vector index(rows, places - 1);
+      index[at] = at % 2 == 0 ? -1 : places;
+      const Buffer where = device.upload(index);
+      const Guarded out = guarded_copy(device, before);
+      const auto run = [&] {
+        plan.run({.in = in, .index = where, .out = out.view(), .init = Affine{1, 0}});
+      };
+      if (!expect_refusal_on_host(device, run, fmt::format("index[{}] is {}", at, index[at])))
+        expect_start(out, before, "a refused run writes nothing");
+    }
+  }
+}
+
 void histogram_with_weights(Context& context) {
   const Device& device = context.device;
   const auto plan = device.plan(Histogram{.type = i32, .channels = 2, .weight_type = f64});
@@ -135,6 +159,7 @@ void histogram_with_weights(Context& context) {
 void add_scatters(Cases& cases) {
   cases.push_back({"scatter: an operator that does not commute", scatter_in_order});
   cases.push_back({"scatter: rows of bf16, counts and stray indices", scatter_halves});
+  cases.push_back({"scatter: a stray index at any row", scatter_strays});
   cases.push_back({"scatter: a histogram with weights", histogram_with_weights});
 }
 

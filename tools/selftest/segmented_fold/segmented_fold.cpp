@@ -76,6 +76,16 @@ std::vector<SegmentLayout> axis_layouts(std::size_t tile) {
   return layouts;
 }
 
+/// The CPU transposes rows of up to 32 items, 64 rows at a time.
+std::vector<SegmentLayout> short_row_layouts(std::size_t tile) {
+  std::vector<SegmentLayout> layouts{axis_layout(tile / 2 + 1, 3), axis_layout(tile / 10, 32)};
+  for (std::size_t size = 1; size <= 33; ++size) {
+    for (const std::size_t rows : {std::size_t{1}, 63 + size % 3, 129 + size})
+      layouts.push_back(axis_layout(rows, size));
+  }
+  return layouts;
+}
+
 /// Those that the request allows. One that promises rows or columns is given more of them.
 template <class R>
 std::vector<SegmentLayout> layouts_for(Context& context, const R& request, const AnyPlan& plan) {
@@ -89,6 +99,8 @@ std::vector<SegmentLayout> layouts_for(Context& context, const R& request, const
   layouts.push_back(ragged_layout("long and short", 24, [&](std::size_t s) {
     return context.random() % (s % 3 == 0 ? 3 : 1500);
   }));
+  if (context.device.target().family() == Target::Family::cpu)
+    std::ranges::copy(short_row_layouts(tile), std::back_inserter(layouts));
   if (request.segment_form.empty()) return layouts;
   std::ranges::copy(axis_layouts(tile), std::back_inserter(layouts));
   std::erase_if(layouts, [&](const SegmentLayout& layout) {
@@ -369,7 +381,19 @@ void add_segmented(Cases& cases, const Target& target) {
   });
   add("expressions", check_segment_expressions);
   add("promised forms", check_segment_promises);
-  if (target.family() == Target::Family::cpu) return;
+  if (target.family() == Target::Family::cpu) {
+    // The division stops the run if an operand is no item.
+    add("no operand from beyond the rows", [](Context& context) {
+      const Algebra<std::uint16_t> latest{
+          [](Random& random) { return static_cast<std::uint16_t>(random() | 1U); },
+          [](std::uint16_t, std::uint16_t b) { return b; }};
+      const char* const op = "a / a * (b / b) * b";
+      check_segments(context, SegmentedReduce{.type = u16, .op = op, .segment_form = "rows"},
+                     latest);
+      check_segments(context, SegmentedScan{.type = u16, .op = op, .segment_form = "rows"}, latest);
+    });
+    return;
+  }
   for (const std::string form : {"rows", "columns"}) {
     add(form + ", in order", [form](Context& context) {
       const Type affine = type_of<Affine>();

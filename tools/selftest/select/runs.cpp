@@ -113,6 +113,15 @@ void check_complex_runs(Context& context) {
       [](const Complex* first, const Complex* last) { return std::reduce(first, last); });
 }
 
+/// Small integers, so that no sum rounds.
+template <class T>
+void check_run_sums(Context& context) {
+  check_by_key<T>(
+      context, ReduceByKey{.type = type_of<T>()}, 0,
+      [&] { return static_cast<T>(context.random() % 9); },
+      [](const T* first, const T* last) { return std::reduce(first, last); });
+}
+
 void check_unique_by_key(Context& context) {
   check_by_key<std::uint16_t>(context, UniqueByKey{.type = u16}, 0, std::ref(context.random),
                               [](const auto* first, const auto*) { return *first; });
@@ -251,7 +260,13 @@ void add_runs(Cases& cases, const Target& target) {
                 {"runs: scan fused", check_fused_scan_by_key},
                 {"runs: unique", check_unique_by_key},
                 {"runs: lengths", [](Context& context) { check_run_lengths(context, 0, 0); }}});
-  if (target.family() == Target::Family::cpu) return;
+  if (target.family() == Target::Family::cpu) {
+    cases.push_back({"runs: sums in vectors", [](Context& context) {
+                       check_run_sums<std::uint8_t>(context);
+                       check_run_sums<double>(context);
+                     }});
+    return;
+  }
   cases.push_back({"runs: scan many tiles",
                    [](Context& context) { check_affine_scans(context, 70, 1, 7001); }});
   cases.push_back({"runs: many tiles", [](Context& context) {

@@ -207,6 +207,35 @@ void selection_pipeline(Context& context) {
   expect_items<float>(odd, {-0.F, NAN, NAN, 1, 1, 1}, "zeros are equal, and NaNs are not");
 }
 
+/// The CPU reads the items of a tile one by one if it takes at most one in 32.
+void select_by_flags(Context& context) {
+  const Device& device = context.device;
+  const auto plan = device.plan(Select{
+      .type = u32, .params = {{"keep", Type::pointer_to_const(u8)}}, .predicate = "keep[i]"});
+  const auto tile = static_cast<std::size_t>(plan.binary().items_per_thread());
+  const Buffer selected = device.allocate(i64, 1);
+  for (const std::size_t count : {1UL, 31UL, 64UL, 65UL, 2 * tile + 33}) {
+    for (const std::size_t one_in : {1UL, 2UL, 31UL, 32UL, 1000UL}) {
+      const auto items = generate<std::uint32_t>(count, scrambled);
+      // In the second tile, the taken items are all adjacent.
+      const auto keep = generate<std::uint8_t>(count, [&](std::size_t i) {
+        return (i / tile == 1 ? i % tile < tile / one_in : context.random() % one_in == 0) ? 2 : 0;
+      });
+      const Buffer data = device.upload(items);
+      plan.run(
+          {.in = data, .out = data, .selected = selected, .with = {{"keep", device.upload(keep)}}});
+      std::vector<std::uint32_t> expected = items;
+      std::size_t size = 0;
+      for (std::size_t i = 0; i < count; ++i) {
+        if (keep[i] != 0) expected[size++] = items[i];
+      }
+      const std::string what = fmt::format("one in {} of {}", one_in, count);
+      expect_items<std::int64_t>(selected, {static_cast<std::int64_t>(size)}, what);
+      expect_items(data, expected, what);
+    }
+  }
+}
+
 /// No input but `i`, and a count on the device that ends within a tile.
 void partition_of_indices(Context& context) {
   constexpr std::int64_t count = 20011;
@@ -290,7 +319,15 @@ void add_selection(Cases& cases, const Target& target) {
        {"select: pipeline", selection_pipeline},
        {"select: partition of indices", partition_of_indices},
        {"select: refusals", selection_refusals}});
-  if (target.family() != Target::Family::cpu) add_selection_shapes(cases);
+  if (target.family() != Target::Family::cpu) return add_selection_shapes(cases);
+  cases.push_back({"select: by flags, in place", select_by_flags});
+  // The CPU has a shuffle for items of each of 1, 2, 4 and 8 bytes, and a loop for any others.
+  cases.push_back({"select: items of each width", [=](Context& context) {
+                     check_unique(context, {u8});
+                     check_partition(context, {u16}, false);
+                     check_select(context, {u64});
+                     check_partition(context, odd, true);
+                   }});
 }
 
 }  // namespace primjit::conformance
