@@ -14,8 +14,8 @@ target_include_directories(primjit_dlpack SYSTEM INTERFACE "${dlpack_headers}")
 # It links the layers, since it reads each primitive's lists of fields and arguments.
 nanobind_add_module(primjit_python NB_DOMAIN primjit NB_SUPPRESS_WARNINGS NOMINSIZE
   array.cpp binding.cpp devices.cpp framework.cpp function_call.cpp invocation.cpp items.cpp
-  keywords.cpp kinds.cpp layouts.cpp module.cpp observer.cpp repeats.cpp request.cpp result_memory.cpp results.cpp
-  tracing.cpp translations.cpp variant.cpp xla_handler.cpp)
+  keywords.cpp kinds.cpp layouts.cpp module.cpp observer.cpp repeats.cpp request.cpp
+  result_memory.cpp results.cpp tracing.cpp translations.cpp variant.cpp xla_handler.cpp)
 set_target_properties(primjit_python PROPERTIES OUTPUT_NAME _core
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 # Otherwise nanobind checks for the GIL at each change of a reference count.

@@ -36,10 +36,15 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_of(const Recipe& recipe) {
   return files;
 }
 
-/// One pass turns selects into branches, on the bet that they are predictable. In a kernel they
-/// follow the data. The option is the process's, and each link resets it.
-void keep_selects() {
-  const std::array options{"primjit", "-x86-cmov-converter=false"};
+/// The options are the process's, and each link resets them.
+void set_back_end_options() {
+  const std::array options{"primjit",
+                           // This pass turns selects into branches, on the bet that they are
+                           // predictable. In a kernel they follow the data.
+                           "-x86-cmov-converter=false",
+                           // It moves the prologue down into the function, where x86's loop that
+                           // probes a large frame overwrites r11 even if that is in use.
+                           "-enable-shrink-wrap=false"};
   llvm::cl::ParseCommandLineOptions(static_cast<int>(options.size()), options.data());
 }
 
@@ -92,7 +97,7 @@ std::string emit_object(const Recipe& recipe, SharedSizes& shared_bytes) {
   bool compiled = clang::CompilerInvocation::CreateFromArgs(instance.getInvocation(), arguments,
                                                             instance.getDiagnostics());
   if (compiled) {
-    keep_selects();
+    set_back_end_options();
     // Again, now with the options' warning settings.
     connect(instance, files, printer);
     instance.setOutputStream(std::make_unique<llvm::raw_svector_ostream>(object));

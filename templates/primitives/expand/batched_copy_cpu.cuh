@@ -23,13 +23,19 @@ struct CopyPages {
 template <class Job>
 PJ_INLINE void measure_runs(const Job& job, platform::Block) {
   constexpr int ahead = 16;
+  constexpr i64 prefetched_bytes = 512;
   const CopyPages<Job> pages{job};
   const ChainedScan<OutputCount> chain(job);
   cpu::measure(chain, pages);
   for (i64 index = chain.first; index < chain.first + chain.count; ++index) {
     const Copy later = Copy::of(job, lesser(index + ahead, job.size() - 1));
-    __builtin_prefetch(later.from);
-    __builtin_prefetch(later.to, 1);
+    // Each line of a small copy, since the hardware would take too long to notice it.
+    const i64 last = lesser(later.bytes, prefetched_bytes) - 1;
+#pragma unroll 1
+    for (i64 at = 0; at < last + 64; at += 64) {
+      __builtin_prefetch(later.from + lesser(at, last));
+      __builtin_prefetch(later.to + lesser(at, last), 1);
+    }
     const Copy copy = Copy::of(job, index);
     if (pages(index) == 0 && copy.bytes > 0) PJ_MEMCPY(copy.to, copy.from, copy.bytes);
   }

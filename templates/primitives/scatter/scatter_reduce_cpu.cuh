@@ -28,6 +28,7 @@ PJ_INLINE void for_each_own_row(const Job& job, const Owned& own, Visit visit) {
     // A branch on each row's owner would mostly be mispredicted.
     int taken[batch + compress_excess];
     int count = 0;
+#pragma unroll 1
     for (int p = 0; p < batch && first + p < rows; p += mask_items) {
       const i64 row = first + p;
       cpu::read_ahead<mask_items>(&job.arguments.index[row]);
@@ -39,6 +40,7 @@ PJ_INLINE void for_each_own_row(const Job& job, const Owned& own, Visit visit) {
       count += cpu::list_bits(owned, p, taken + count);
     }
     PJ_WRITTEN(taken);
+#pragma unroll 1
     for (int k = 0; k < count; ++k)
       visit(first + taken[k], static_cast<i64>(scatter.index(first + taken[k])));
   }
@@ -51,7 +53,11 @@ PJ_INLINE void scatter_on_stack(const Job& job) {
   const IndexedRows<Job> scatter(job);
   const i64 places = job.step().places;
   typename Job::Value totals[Job::tuning.stack_places];
-  for (i64 place = 0; place < places; ++place) totals[place] = scatter.first(place, 0);
+  const bool afresh = scatter.starts_afresh();
+  const typename Job::Value init = job.arguments.init.get();
+#pragma clang loop interleave(disable) unroll(disable)
+  for (i64 place = 0; place < places; ++place)
+    totals[place] = afresh ? init : job.code.pj_stored(place);
   PJ_WRITTEN(totals);
   constexpr int batch = 32;
   const i64 rows = scatter.counted_rows();
@@ -59,7 +65,7 @@ PJ_INLINE void scatter_on_stack(const Job& job) {
     cpu::read_ahead<batch>(&job.arguments.index[first]);
     cpu::read_ahead<batch>(job, first);
     const i64 end = lesser(first + batch, rows);
-#pragma unroll 4
+#pragma unroll 2
     for (i64 row = first; row < end; ++row) {
       const u64 place = scatter.index(row);
       if (place >= static_cast<u64>(places)) [[unlikely]] {
@@ -69,6 +75,7 @@ PJ_INLINE void scatter_on_stack(const Job& job) {
       totals[place] = job.op(totals[place], job.at(row, 0).load(row));
     }
   }
+#pragma clang loop interleave(disable) unroll(disable)
   for (i64 place = 0; place < places; ++place) scatter.finish(place, 0, totals[place]);
 }
 
@@ -82,16 +89,17 @@ PJ_INLINE void scatter_in_place(const Job& job, const Owned& own) {
     for (i64 column = own.first_column; column < own.end_column; ++column)
       scatter.finish(place, column, scatter.first(place, column));
   }
-  const auto fold = [&](i64 row, i64 place, i64 column) {
-    scatter.finish(place, column,
-                   job.op(job.code.pj_stored(place * width + column), scatter.item(row, column)));
+  const auto fold = [&](i64 row, i64 place, i64 column, i64 columns) {
+    const i64 at = place * columns + column;
+    job.at(place, column)
+        .store(at,
+               job.op(job.code.pj_stored(at), job.at(row, column).load(row * columns + column)));
   };
-  if (width == 1) {
-    cpu::for_each_own_row(job, own, [&](i64 row, i64 place) { fold(row, place, 0); });
-    return;
-  }
   cpu::for_each_own_row(job, own, [&](i64 row, i64 place) {
-    for (i64 column = own.first_column; column < own.end_column; ++column) fold(row, place, column);
+    if (width == 1) return fold(row, place, 0, 1);
+#pragma clang loop unroll(disable)
+    for (i64 column = own.first_column; column < own.end_column; ++column)
+      fold(row, place, column, width);
   });
 }
 
