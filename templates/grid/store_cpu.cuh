@@ -1,15 +1,16 @@
 // Stores adjacent results, with non-temporal stores if the output is too large for the caches.
 #pragma once
 
-#include <primjit/grid/job.cuh>
+#include <primjit/grid/range_cpu.cuh>
 
 namespace primjit::cpu {
 
 /// Writes the whole cache lines of a run past the caches, and returns the index where it stopped.
 /// An ordinary store first reads its line, which for a copy is a third of all traffic. Other
-/// threads see these only once the block has ended.
-template <class Output, class Result>
-PJ_INLINE i64 stream(Output* out, i64 i, i64 end, Result result) {
+/// threads see these only once the block has ended. It reads ahead in the inputs of `job`, if
+/// given.
+template <class Output, class Result, class... Job>
+PJ_INLINE i64 stream(Output* out, i64 i, i64 end, Result result, const Job&... job) {
   constexpr int line_bytes = 64;
   if constexpr (line_bytes % sizeof(Output) == 0) {
     using Line = u32 __attribute__((ext_vector_type(line_bytes / 4)));
@@ -19,6 +20,7 @@ PJ_INLINE i64 stream(Output* out, i64 i, i64 end, Result result) {
       out[i] = static_cast<Output>(result(i));
     }
     for (; i + per_line <= end; i += per_line) {
+      (cpu::read_ahead<per_line>(job, i), ...);
       Output items[per_line];
       PJ_VECTORIZE
       for (int k = 0; k < per_line; ++k) items[k] = static_cast<Output>(result(i + k));

@@ -42,7 +42,7 @@ Tuning tune_transform(const Spec& spec, const Target& target) {
   if (target.family() != cpu) return striped_tuning(spec, target, transform_table);
   // A math function takes far longer than a copy, so fewer items are worth a second thread.
   const bool costly = calls_math(spec);
-  Tuning tuning = cpu_tuning(spec, costly ? 8192 : 65536);
+  Tuning tuning = cpu_tuning(spec, costly ? 16384 : 65536);
   tuning.set(abi::TransformTuning{.calls_math = costly ? 1 : 0});
   return tuning;
 }

@@ -19,7 +19,7 @@ PJ_INLINE bool is_input([[maybe_unused]] const Job<Policy, Code, In...>& job,
 template <class Job, class Output>
 PJ_INLINE void transform_to(const Job& job, Output* out, i64 i, i64 end) {
   if (cpu::outgrows_caches<Output>(job.size()))
-    i = cpu::stream(out, i, end, [&](i64 at) { return job.load(at); });
+    i = cpu::stream(out, i, end, [&](i64 at) { return job.load(at); }, job);
   constexpr int batch = divide_up<int>(2048, sizeof(Output));
   alignas(64) Output buffer[batch];
   const bool in_place = cpu::is_input(job, i, out + i);

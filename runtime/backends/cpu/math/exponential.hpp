@@ -33,20 +33,14 @@ struct Exponential {
   V high;
   V low;
 
-  /// `2^k * e^(r + rest)`, for `|r|` up to ln(2) / 2 and a tiny `rest`.
-  PRIMJIT_LANES static Exponential reduced(V shifted_k, V r, V rest) {
-    const V whole = r + rest;
-    const V series =
-        is_f32<V> ? polynomial(whole, exp_series_f32) : polynomial(whole, exp_series_f64);
-    return {shifted_k, r, fma(whole * whole, series, rest)};
-  }
-
   /// `e^(x + tail)`. Beyond `exp_limit`, `x` must be clamped.
   PRIMJIT_LANES static Exponential of(V x, V tail = V{}) {
     const V shifted_k = fma(x, log2_e.high, shift);
     const V k = shifted_k - all<V>(shift);
     const Sum<V> step = all<V>(Sum<double>{-ln_2.high, -ln_2.low});
-    return reduced(shifted_k, fma(k, step.high, x), fma(k, step.low, tail));
+    const V exact = fma(k, step.high, x), rest = fma(k, step.low, tail), r = exact + rest;
+    const V series = is_f32<V> ? polynomial(r, exp_series_f32) : polynomial(r, exp_series_f64);
+    return {shifted_k, exact, fma(r * r, series, rest)};
   }
 
   /// `2^k`, if that is a normal number.
@@ -80,15 +74,6 @@ inline constexpr Lane<V> exp_dominates = is_f32<V> ? 20 : 40;
 template <class V>
 PRIMJIT_LANES V exp(V x) {
   return Exponential<V>::of(clamp(x, exp_limit<V>)).value();
-}
-
-template <class V>
-PRIMJIT_LANES V exp2(V x) {
-  x = clamp(x, exp_limit<V> * log2_e.high);
-  const V shift = all<V>(Exponential<V>::shift);
-  const V shifted = x + shift, fraction = x - (shifted - shift);
-  const Sum<V> step = all<V>(ln_2), r = exact_product(fraction, step.high);
-  return Exponential<V>::reduced(shifted, r.high, fma(fraction, step.low, r.low)).value();
 }
 
 template <class V>
