@@ -99,8 +99,10 @@ template <class V>
 PRIMJIT_LANES auto sinh(V x) {
   const Sum<V> sum = Exponential<V>::of(abs(x)).less_one(), m = exact_sum(sum.high, sum.low);
   const V ratio = m.high / (m.high + 1);
-  const V result = m.high < 1 ? m.high + fma(m.high * ratio, -0.5, m.low)
-                              : (m.high + (ratio + m.low)) * all<V>(0.5);
+  // The low part of `m` counts as much as the derivative says.
+  const V rest = m.low * fma(fma(ratio, 0.5, -1), ratio, 1);
+  const V result = m.high < 1 ? m.high + fma(m.high * ratio, -0.5, rest)
+                              : fma(m.high, 0.5, fma(ratio, 0.5, rest));
   return Patched{copysign(result, x), abs(x) > exp_dominates<V>,
                  [x] { return copysign(half_exp(x), x); }};
 }
