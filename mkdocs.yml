@@ -102,9 +102,11 @@ nav:
       - Tuning: tuning.md
       - Performance: performance.md
       - Formats: formats.md
+      - Licences: licences.md
   - Working on primjit:
       - Architecture: architecture.md
       - Algorithms: algorithms.md
       - Development: development.md
+      - Packaging: packaging.md
       - Emulation: emulation.md
       - GPU kit: gpu-kit.md

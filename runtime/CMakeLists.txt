@@ -72,8 +72,10 @@ endif()
 # The application's side of compiling.
 primjit_layer(compilers
   SOURCES compilers/protocol.cpp compilers/toolchain.cpp compilers/vendor_headers.cpp
-          compilers/worker_pool.cpp
+          compilers/worker_pool.cpp compilers/llvm_build.cpp
   USES primjit_core)
+# The standalone packages link another object in its place.
+set_property(SOURCE compilers/llvm_build.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The workers' side.
 primjit_layer(vendor_compilers
@@ -85,7 +87,8 @@ if(PRIMJIT_WITH_LLVM)
   primjit_add_llvm_module(primjit_llvm llvm "${helper_folder}")
 endif()
 target_compile_definitions(primjit_compilers PRIVATE
-  PRIMJIT_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}"
+  PRIMJIT_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
+set_property(SOURCE compilers/llvm_build.cpp PROPERTY COMPILE_DEFINITIONS
   PRIMJIT_CLANG_LIBRARY="${llvm_clang}" PRIMJIT_LLVM_LIBRARY="${llvm_library}"
   PRIMJIT_LLVM_VERSION="${llvm_version}")
 

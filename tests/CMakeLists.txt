@@ -155,14 +155,17 @@ if(PRIMJIT_WITH_PYTHON)
     set_tests_properties("python ${part}" PROPERTIES COST 160)
   endforeach()
   set_property(TEST "python kit" APPEND PROPERTY ENVIRONMENT "PRIMJIT_BUILD=${PROJECT_BINARY_DIR}"
-    "PRIMJIT_KIT_PYTHON=${PRIMJIT_KIT_PYTHON}")
+    "PRIMJIT_KIT_PYTHON=${PRIMJIT_PYTHON312}")
   set_tests_properties("python kit" PROPERTIES COST 120 TIMEOUT 1200)
   # That is pytest's status if the frameworks are not installed.
   set_tests_properties("python frameworks" "python distributed" "python distributed, the rest"
     PROPERTIES SKIP_RETURN_CODE 5)
 
-  add_test(NAME install COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install/run.sh" "${Python_EXECUTABLE}")
-  add_test(NAME "install from git" COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install/run.sh"
-    "${Python_EXECUTABLE}" pip_from_git ${full})
+  set(install_test "${CMAKE_CURRENT_SOURCE_DIR}/install/run.sh" "${PROJECT_BINARY_DIR}")
+  add_test(NAME install COMMAND ${install_test})
+  add_test(NAME "install from git" COMMAND ${install_test} pip_from_git ${full})
+  if(PRIMJIT_SYSROOT)
+    add_test(NAME "selftest on the oldest host" COMMAND ${install_test} archive_conformance ${full})
+  endif()
   set_tests_properties(install PROPERTIES COST 150)
 endif()

@@ -65,5 +65,11 @@ endif()
 
 if(PRIMJIT_BUILD_TESTS)
   add_subdirectory(bench)
-  add_subdirectory(kit)
+endif()
+
+set(PRIMJIT_SYSROOT "" CACHE PATH
+  "A conda environment with the oldest glibc and libstdc++ that the standalone packages run on")
+set(PRIMJIT_CARRIED_TBB "" CACHE FILEPATH "A libtbb.so.12 that needs no more than those")
+if(PRIMJIT_SYSROOT)
+  add_subdirectory(package)
 endif()

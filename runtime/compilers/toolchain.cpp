@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/compilers/llvm_build.hpp"
 #include "support/fail.hpp"
 #include "support/posix.hpp"
 #include "support/shared_library.hpp"
@@ -176,7 +177,8 @@ std::string_view name_of(CompilerKind kind) {
 Toolchain locate(CompilerKind kind, const Config& config) {
   if (kind != CompilerKind::llvm) return locate_vendor(kind, config);
   Toolchain toolchain{kind};
-  toolchain.tried = {helper_folder() / "llvm.so", PRIMJIT_CLANG_LIBRARY, PRIMJIT_LLVM_LIBRARY};
+  toolchain.tried = llvm_build().libraries;
+  toolchain.tried.insert(toolchain.tried.begin(), helper_folder() / "llvm.so");
   if (std::ranges::all_of(toolchain.tried, readable))
     toolchain.files.assign(toolchain.tried.begin(), toolchain.tried.end());
   return toolchain;
@@ -196,14 +198,11 @@ std::string Toolchain::explain_choice() const {
 }
 
 std::string Toolchain::explain_missing() const {
-  constexpr std::array remedies{
+  const std::array remedies{
       "install a CUDA 12 or 13 toolkit, conda-forge's cuda-nvrtc or the wheel nvidia-cuda-nvrtc, "
       "or set PRIMJIT_NVRTC to the library",
       "install ROCm 6 or 7 or conda-forge's hip-runtime-amd, or set PRIMJIT_HIPRTC to the library",
-      sizeof PRIMJIT_LLVM_LIBRARY == 1
-          ? "this primjit was built without it; configure with -DPRIMJIT_WITH_LLVM=ON"
-          : "it needs primjit's LLVM module and the Clang that it was built with, on Debian "
-            "libclang-cpp" PRIMJIT_LLVM_VERSION};
+      llvm_build().remedy};
   return fmt::format("the {} compiler is not installed: {}. Tried:\n  {}", name_of(kind),
                      remedies[static_cast<std::size_t>(kind)], join(tried, "\n  "));
 }

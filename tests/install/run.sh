@@ -1,18 +1,23 @@
 #!/usr/bin/env bash
-# run.sh PYTHON [STEP...]: makes the packages from a copy of the working tree, deletes that copy with its
-# build, and then uses them as a user would. After `tools/dev build`, ccache has the objects.
-# PYTHON is that of tools/dev.
+# run.sh BUILD [STEP...]: makes the packages from a copy of the working tree, deletes that copy with its
+# build, and then uses them as a user would. BUILD is that of tools/dev, whose objects ccache has.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
-python=$1
+settings=$(realpath "$1")/CMakeCache.txt
 shift
+setting() { sed -n "s/^$1:[A-Z]*=//p" "$settings"; }
+python=$(setting Python_EXECUTABLE)
+python312=$(setting PRIMJIT_PYTHON312)
+sysroot=$(setting PRIMJIT_SYSROOT)
 work=$(mktemp -d)
 installed_deb=
+server=
 finish() {
   local status=$?
   if ((status != 0)); then tail -n 40 "$work/log" >&2; fi
   if [[ $installed_deb ]]; then dpkg --purge primjit >/dev/null; fi
+  if [[ $server ]]; then kill "$server" || true; fi
   rm -rf "$work"
 }
 trap finish EXIT
@@ -53,7 +58,7 @@ copy_the_tree() {
   quietly git -C source -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false \
     commit --message test
   quietly git clone --bare --no-hardlinks source primjit.git
-  cp -r source/docs/examples source/tests/install/{fetched,only_c} .
+  cp -r source/docs/examples source/tests/install/{fetched,only_c,neighbour.cpp,*.py} .
 }
 
 build() {
@@ -61,20 +66,30 @@ build() {
   CCACHE_BASEDIR=$work/source quietly cmake --build source/build
 }
 
+# package KIND...: as `tools/dev package` does.
+package() {
+  CCACHE_BASEDIR=$work/source PYTHONPATH=source/tools quietly "$python" -B -m package source/build "$@"
+}
+
 make_packages() {
-  build
-  quietly cpack --config source/build/CPackConfig.cmake -G TGZ -B packages
+  if [[ $sysroot ]]; then
+    build -DPRIMJIT_WITH_PYTHON=ON "-DPython_EXECUTABLE=$python" "-DPRIMJIT_PYTHON312=$python312" \
+      "-DPRIMJIT_SYSROOT=$sysroot" "-DPRIMJIT_CARRIED_TBB=$(setting PRIMJIT_CARRIED_TBB)"
+    package wheel archive
+    refusals
+  fi
   # As a distribution configures it, which makes the library's folder a multiarch one.
   build -DCMAKE_INSTALL_PREFIX=/usr
-  quietly cpack --config source/build/CPackConfig.cmake -G DEB -B packages
-  rm -r packages/_CPack_Packages
+  if [[ $sysroot ]]; then
+    package deb
+  else
+    quietly cpack --config source/build/CPackConfig.cmake -G DEB
+  fi
+  mv source/build/packages .
 
-  build -DPRIMJIT_WITH_{CUDA,HIP,CPU,SIM}=OFF -DCMAKE_DISABLE_FIND_PACKAGE_{Boost,TBB}=ON \
-    -DPRIMJIT_LLVM=/nowhere
+  build -DPRIMJIT_WITH_{CUDA,HIP,CPU,SIM,PYTHON}=OFF -DCMAKE_DISABLE_FIND_PACKAGE_{Boost,TBB}=ON \
+    -DPRIMJIT_LLVM=/nowhere -DPRIMJIT_SYSROOT=
   quietly cmake --install source/build --prefix "$work/bare"
-
-  rm -r source/build
-  from_ccache "$python" -m build --wheel --no-isolation --outdir packages source
 }
 
 # Builds a wheel with the flags, and at the relative paths, that ccache has seen.
@@ -83,38 +98,28 @@ from_ccache() {
     SKBUILD_CMAKE_DEFINE='CMAKE_CXX_FLAGS_RELEASE=-O2;PRIMJIT_WERROR=ON' quietly "$@"
 }
 
-# try_python ENVIRONMENT
-try_python() {
-  says '[3 3 4]' "$1/bin/python" -c 'import primjit; print(primjit.scan([3, 1, 4], "max"))'
-  try_command "$1/bin/primjit"
-  says 'event 3: particle' "$1/bin/python" examples/ragged.py
-}
-
-wheel() {
-  local uv=("$python" -m uv)
-  quietly "${uv[@]}" venv --python "$python" "my environment"
-  quietly "${uv[@]}" pip install --python "my environment" "$(echo packages/primjit-*.whl)[cuda12]"
-  try_python "my environment"
-  # Any toolkit here is of another version than the wheel's.
-  says 'NVRTC 12.' "my environment/bin/python" -c \
-    'import primjit; print(primjit.compile("reduce", type="f32", target="sm_90").compiler)'
-  says 'my environment' "my environment/bin/primjit" doctor
-}
-
+# A wheel for this host alone.
 pip_from_git() {
   quietly "$python" -m venv environment
-  from_ccache environment/bin/pip install --no-cache-dir "git+file://$work/primjit.git"
-  try_python environment
+  from_ccache environment/bin/pip install --no-cache-dir "primjit[cuda12] @ git+file://$work/primjit.git"
+  says '[3 3 4]' environment/bin/python -c 'import primjit; print(primjit.scan([3, 1, 4], "max"))'
+  try_command environment/bin/primjit
+  # Any toolkit here is of another version than the wheel's.
+  says 'NVRTC 12.' environment/bin/python -c \
+    'import primjit; print(primjit.compile("reduce", type="f32", target="sm_90").compiler)'
 }
 
 archive() {
-  tar -xf packages/primjit-*.tar.gz
   local prefix="$work/moved here"
-  mv primjit-*-linux-* "$prefix"
-  [[ -z $(grep -rlF -e "$work" -e "$root" "$prefix" || true) ]]
+  unpack_archive "$prefix"
+  is_complete "$prefix" "$prefix/share/doc/primjit/licences"
   try_command "$prefix/bin/primjit"
   PKG_CONFIG_PATH=$prefix/lib/pkgconfig with_pkg_config outliers examples
   try_outliers env "LD_LIBRARY_PATH=$prefix/lib" ./outliers
+  quietly cmake "-DLIBRARY=$prefix/lib/libprimjit.so" -DNM=nm -DREADELF=readelf \
+    -P "$root/tests/embedding/exports.cmake"
+  c++ -std=c++20 -o neighbour neighbour.cpp "-I$prefix/include" "-L$prefix/lib" -lprimjit -ltbb
+  cold env "LD_LIBRARY_PATH=$prefix/lib" ./neighbour
 
   # The examples that came with it, and a manifest that lacks what the service will be asked.
   cp -r "$prefix/share/doc/primjit/docs/examples" "my examples"
@@ -199,11 +204,18 @@ fetch_content() {
   [[ $(application/bin/service cpu serve application/share/kernels.pjb <<<'drawdown 5 9 2 7') == 7 ]]
 }
 
+# shellcheck source=tests/install/standalone.sh
+source "$root/tests/install/standalone.sh"
+
 steps=("$@")
-((${#steps[@]} > 0)) || steps=(archive deb no_back_ends wheel fetch_content)
+if ((${#steps[@]} == 0)); then
+  steps=(deb no_back_ends fetch_content)
+  if [[ $sysroot ]]; then steps+=(archive archive_alone tls_alone wheel_alone wheel_beside_frameworks); fi
+fi
 copy_the_tree
 [[ ${steps[*]} =~ ^(fetch_content|pip_from_git)$ ]] || make_packages
 rm -rf source
+echo "install test: the packages are made, after $SECONDS s"
 for step in "${steps[@]}"; do
   "$step"
   echo "install test: $step passed, after $SECONDS s"

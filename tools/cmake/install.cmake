@@ -70,6 +70,8 @@ your own kernels for NVIDIA and AMD GPUs and the CPU, and keep the binaries.")
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+  # It is opened only for a remote with TLS.
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libssl3 | libssl3t64")
   # For llvm-objdump.
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "llvm-22 | llvm-21 | llvm-20 | llvm-19")
   set(CPACK_SOURCE_GENERATOR "")

@@ -19,7 +19,9 @@ def is_installed(module: str) -> bool:
 def require_modules(host: Host, *choices: tuple[str, ...]) -> None:
     """Raises `UnavailableError` unless there is primjit, and one module of each choice."""
     version = "".join(map(str, sys.version_info[:2]))
-    if not any(host.kit.glob(f"python/primjit/_core.cpython-{version}-*.so")):
+    package = host.kit / "python/primjit"
+    has_stable_abi = sys.version_info >= (3, 12) and (package / "_core.abi3.so").exists()
+    if not has_stable_abi and not any(package.glob(f"_core.cpython-{version}-*.so")):
         raise UnavailableError(
             f"the kit has no extension for Python {sys.version.split()[0]}; use python3.12 run"
         )

@@ -107,6 +107,38 @@ install_valkey() {
   fi
 }
 
+python312=$toolchains/python312
+has_python312() { [[ -x $python312/bin/python3.12 ]]; }
+
+# The extension for the stable ABI is compiled against it. The tests run it there, also in the kit.
+install_python312() {
+  provide python312 bin/python3.12 "the Python extension for the wheel and the GPU kit" \
+    python=3.12 numpy || true
+}
+
+sysroot=$toolchains/sysroot
+old_tbb=$toolchains/tbb/lib/libtbb.so.12
+
+# The oldest host that the standalone packages run on, as manylinux_2_28 defines it.
+install_packaging_tools() {
+  local what="the standalone packages"
+  install_packages dpkg-dev file
+  if [[ $(uname -m) != x86_64 ]]; then
+    echo "tools/dev: left out: $what, which are only for x86-64" >&2
+    return
+  fi
+  install_packages lld-22 patchelf
+  install_python
+  install_python312
+  provide sysroot lib/libstdc++.so.6 "$what" sysroot_linux-64=2.28 {libstdcxx,libgcc}-ng=7.5 || return 0
+  # Later builds need a later libstdc++.
+  provide tbb lib/libtbb.so.12 "$what" --no-deps tbb=2021.5.0=h4bd325d_0 || true
+}
+
+can_link_standalone() {
+  [[ -e $sysroot/lib/libstdc++.so.6 && -e $old_tbb && -e $venv/installed ]] && has_python312
+}
+
 # PyTorch and JAX take 6 GB, so only CI and PRIMJIT_DEV_FRAMEWORKS=1 bring them.
 install_python() {
   local groups=(--group dev) wanted

@@ -37,7 +37,7 @@ carry "$build/lib/primjit/primjit-worker" "$kit/lib/primjit"
 cp "$root"/runtime/bindings/python/primjit/*.py "$package"
 mkdir "$package/_translate"
 cp "$root"/runtime/bindings/python/primjit/_translate/*.py "$package/_translate"
-for extension in "$build"/lib/kit/_core.*.so; do
+for extension in "$build"/lib/abi3/_core.*.so; do
   carry "$extension" "$package"
   carry "$build/lib/primjit/primjit-worker" "$package/primjit"
 done

@@ -11,6 +11,12 @@ find_path(dlpack_headers dlpack/dlpack.h HINTS "${tvm_ffi}/3rdparty/dlpack/inclu
 add_library(primjit_dlpack INTERFACE)
 target_include_directories(primjit_dlpack SYSTEM INTERFACE "${dlpack_headers}")
 
+set(PRIMJIT_PYTHON312 "" CACHE PATH "The prefix of a Python 3.12 with headers")
+# Assertions would name these folders of the build machine.
+foreach(folder IN LISTS PROJECT_SOURCE_DIR Python_INCLUDE_DIRS PRIMJIT_PYTHON312 NB_DIR)
+  add_compile_options("-fmacro-prefix-map=${folder}=.")
+endforeach()
+
 # It links the layers, since it reads each primitive's lists of fields and arguments.
 nanobind_add_module(primjit_python NB_DOMAIN primjit NB_SUPPRESS_WARNINGS NOMINSIZE
   array.cpp binding.cpp devices.cpp framework.cpp function_call.cpp invocation.cpp items.cpp
@@ -34,6 +40,28 @@ set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 if(SKBUILD)
   install(TARGETS primjit_python DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT primjit_python)
   return()
+endif()
+
+# The same extension on the stable ABI, for the wheel and the GPU kit. It serves Python 3.12 and
+# later. CMake finds only one Python, so nanobind is compiled here by hand.
+if(PRIMJIT_PYTHON312)
+  add_library(primjit_nanobind_abi3 STATIC "${NB_DIR}/src/nb_combined.cpp")
+  target_include_directories(primjit_nanobind_abi3 SYSTEM PUBLIC
+    "${PRIMJIT_PYTHON312}/include/python3.12" "${NB_DIR}/include" "${NB_DIR}/ext/robin_map/include")
+  target_compile_definitions(primjit_nanobind_abi3 PUBLIC Py_LIMITED_API=0x030C0000
+    PRIVATE NDEBUG NB_COMPACT_ASSERTIONS)
+  target_compile_options(primjit_nanobind_abi3 PRIVATE -fno-strict-aliasing)
+
+  get_target_property(sources primjit_python SOURCES)
+  add_library(primjit_python_abi3 MODULE ${sources})
+  target_compile_definitions(primjit_python_abi3 PRIVATE NB_DOMAIN=primjit)
+  target_link_libraries(primjit_python_abi3 PRIVATE primjit_api primjit_dlpack primjit_nanobind_abi3)
+  target_link_options(primjit_python_abi3 PRIVATE "$<TARGET_PROPERTY:primjit_python,LINK_OPTIONS>")
+  set_target_properties(primjit_python_abi3 PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
+    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/abi3")
+  # The linter sees these sources as those of primjit_python.
+  set_target_properties(primjit_nanobind_abi3 primjit_python_abi3 PROPERTIES
+    EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
 # With `python` in the build folder on PYTHONPATH, the package is used in place.

@@ -150,7 +150,7 @@ void read_lazy_bits(Array& array, std::string_view name) {
   static const nb::handle is_conj = interned("is_conj");
   const auto holds = [&](nb::handle method) {
     const nb::object answer =
-        nb::steal(PyObject_CallMethodNoArgs(array.object.ptr(), method.ptr()));
+        nb::steal(PyObject_CallMethodObjArgs(array.object.ptr(), method.ptr(), nullptr));
     if (!answer.is_valid()) throw nb::python_error();
     return answer.is(Py_True);
   };

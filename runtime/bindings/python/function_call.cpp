@@ -228,8 +228,8 @@ class FunctionCall final : private detail::OperandTypes {
       const std::string name(text_of(key));
       if (PyTuple_Check(value.ptr())) {
         if (nb::len(value) != 2) bad_request("'{}' is a tuple, but not (TYPE, VALUE)", name);
-        list.push_back({name, element_of(PyTuple_GET_ITEM(value.ptr(), 0), name).type});
-        add_operand(name, PyTuple_GET_ITEM(value.ptr(), 1));
+        list.push_back({name, element_of(NB_TUPLE_GET_ITEM(value.ptr(), 0), name).type});
+        add_operand(name, NB_TUPLE_GET_ITEM(value.ptr(), 1));
       } else if (field == "outputs" && Framework::of(value) == nullptr) {
         list.push_back({name, element_of(value, name).type});
       } else if (field == "globals") {

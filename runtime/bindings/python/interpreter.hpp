@@ -1,6 +1,7 @@
 // Small things that every file of the extension needs of Python. Unless it says otherwise, all
 // code in this folder holds the GIL, which also guards its caches. Those are never destroyed, since
-// the interpreter is gone by then.
+// the interpreter is gone by then. The extension keeps to Python's limited API, so that one wheel
+// serves 3.12 and later.
 #pragma once
 
 #include <cxxabi.h>
@@ -77,7 +78,7 @@ inline std::string_view text_of(nb::handle text) {
 
 inline nb::str to_str(std::string_view text) { return nb::str(text.data(), text.size()); }
 
-inline std::string_view class_name(nb::handle value) { return Py_TYPE(value.ptr())->tp_name; }
+inline std::string class_name(nb::handle value) { return nb::inst_name(value).c_str(); }
 
 /// For the name of an attribute that every call looks up.
 inline nb::handle interned(const char* name) { return PyUnicode_InternFromString(name); }
@@ -117,7 +118,8 @@ nb::object tuple_of(const Items& items) {
   nb::object tuple = nb::steal(PyTuple_New(std::ssize(items)));
   if (!tuple.is_valid()) throw nb::python_error();
   Py_ssize_t k = 0;
-  for (const auto& item : items) PyTuple_SET_ITEM(tuple.ptr(), k++, nb::cast(item).release().ptr());
+  for (const auto& item : items)
+    NB_TUPLE_SET_ITEM(tuple.ptr(), k++, nb::cast(item).release().ptr());
   return tuple;
 }
 

@@ -34,7 +34,7 @@ Argument integer_argument(std::string_view name, nb::handle integer) {
 struct PythonValue {
   std::optional<std::string_view> bytes() const {
     if (!PyBytes_Check(object.ptr())) return std::nullopt;
-    return std::string_view(PyBytes_AS_STRING(object.ptr()), nb::len(object));
+    return std::string_view(PyBytes_AsString(object.ptr()), nb::len(object));
   }
   std::optional<std::vector<std::pair<std::string, PythonValue>>> members() const {
     const nb::object dict = as_dict(object);
@@ -75,24 +75,29 @@ Element element_of(nb::handle spelling, std::string_view name) {
     entry = helper("primjit._dtypes", "describe")(spelling, to_str(name));
     if (hashable) nb::borrow<nb::dict>(known)[spelling] = entry;
   }
-  return {*nb::inst_ptr<Type>(PyTuple_GET_ITEM(entry.ptr(), 0)),
-          PyTuple_GET_ITEM(entry.ptr(), 1) == Py_True, PyTuple_GET_ITEM(entry.ptr(), 2) == Py_True};
+  return {*nb::inst_ptr<Type>(NB_TUPLE_GET_ITEM(entry.ptr(), 0)),
+          NB_TUPLE_GET_ITEM(entry.ptr(), 1) == Py_True,
+          NB_TUPLE_GET_ITEM(entry.ptr(), 2) == Py_True};
 }
 
 Argument number_argument(std::string_view name, nb::handle value) {
   PyObject* const object = value.ptr();
-  if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
+  if (PyFloat_Check(object)) return PyFloat_AsDouble(object);
   if (PyIndex_Check(object) != 0) {
     const nb::object integer = nb::steal(PyNumber_Index(object));
     if (integer.is_valid()) return integer_argument(name, integer);
     PyErr_Clear();
   }
-  const Py_complex number = PyComplex_AsCComplex(object);
-  if (PyErr_Occurred() != nullptr) {
+  // `complex` would parse a text.
+  auto* const complex = reinterpret_cast<PyObject*>(&PyComplex_Type);
+  const nb::object number = nb::steal(
+      PyUnicode_Check(object) ? nullptr : PyObject_CallFunctionObjArgs(complex, object, nullptr));
+  if (!number.is_valid()) {
     PyErr_Clear();
     bad_argument("'{}' takes a number, not a {}", name, class_name(value));
   }
-  return std::complex<double>(number.real, number.imag);
+  return std::complex<double>(PyComplex_RealAsDouble(number.ptr()),
+                              PyComplex_ImagAsDouble(number.ptr()));
 }
 
 Argument value_argument(std::string_view name, nb::handle value, Type type, std::string& storage) {

@@ -12,11 +12,26 @@ constexpr Py_ssize_t longest_group = 32;
 
 constinit Helper other_kind{"primjit._translate.captures", "other_kind"};
 constinit Helper other_keyword_kind{"primjit._translate.captures", "other_keyword_kind"};
+constinit Helper function_class{"types", "FunctionType"};
+
+/// It does not import NumPy, without which there is no ufunc.
+bool is_ufunc(nb::handle value) {
+  static const nb::handle numpy = interned("numpy");
+  static constinit Helper ufunc_class{"numpy", "ufunc"};
+  if (ufunc_class.found == nullptr) {
+    PyObject* const module = PyDict_GetItem(PyImport_GetModuleDict(), numpy.ptr());
+    if (module == nullptr || module == Py_None) return false;
+  }
+  return value.type().is(ufunc_class());
+}
 
 /// The kind of a function, a module or a Python number. It is null for anything else.
 nb::handle simple_kind(nb::handle value) {
   PyObject* const object = value.ptr();
-  if (PyFunction_Check(object)) return PyFunction_GET_CODE(object);
+  if (value.type().is(function_class())) {
+    static const nb::handle code = interned("__code__");
+    return nb::getattr(value, code).ptr();  // The function keeps it alive.
+  }
   if (PyFloat_CheckExact(object) || PyBool_Check(object)) return value.type();
   if (PyLong_CheckExact(object)) {
     static const nb::handle large = interned("u64");
@@ -25,8 +40,7 @@ nb::handle simple_kind(nb::handle value) {
     return overflow > 0 ? large : value.type();
   }
   const bool is_known_by_value = PyUnicode_CheckExact(object) || PyModule_CheckExact(object) ||
-                                 PyCFunction_CheckExact(object) ||
-                                 class_name(value) == "numpy.ufunc";
+                                 PyCFunction_CheckExact(object) || is_ufunc(value);
   return is_known_by_value ? value : nb::handle();
 }
 

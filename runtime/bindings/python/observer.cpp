@@ -28,7 +28,7 @@ struct ObservedRun {
       const View view = argument.value.view();
       const nb::bytes copy(nullptr, view.bytes());
       if (view.count() != 0)
-        executor.download(PyBytes_AS_STRING(copy.ptr()), view.data(), view.bytes());
+        executor.download(PyBytes_AsString(copy.ptr()), view.data(), view.bytes());
       memory.append(copy);
     }
     return nb::make_tuple(texts, memory);

@@ -155,9 +155,9 @@ class Translation {
   /// `arrays` is a tuple with one for each name.
   static nb::dict named(const nb::tuple& names, nb::handle arrays) {
     nb::dict all;
-    for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(names.ptr()); ++k)
-      all[nb::handle(PyTuple_GET_ITEM(names.ptr(), k))] =
-          nb::handle(PyTuple_GET_ITEM(arrays.ptr(), k));
+    for (Py_ssize_t k = 0; k < NB_TUPLE_GET_SIZE(names.ptr()); ++k)
+      all[nb::handle(NB_TUPLE_GET_ITEM(names.ptr(), k))] =
+          nb::handle(NB_TUPLE_GET_ITEM(arrays.ptr(), k));
     return all;
   }
 
@@ -190,9 +190,9 @@ nb::object call_function(nb::handle primitive, const nb::dict& given, nb::handle
   const nb::dict all = translations();
   const nb::object known = nb::borrow(PyDict_GetItemWithError(all.ptr(), kind.ptr()));
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
-  const Py_ssize_t count = known.is_valid() ? PyTuple_GET_SIZE(known.ptr()) : 0;
+  const Py_ssize_t count = known.is_valid() ? NB_TUPLE_GET_SIZE(known.ptr()) : 0;
   for (Py_ssize_t k = 0; k < count; ++k) {
-    const Translation& translation = translation_in(PyTuple_GET_ITEM(known.ptr(), k));
+    const Translation& translation = translation_in(NB_TUPLE_GET_ITEM(known.ptr(), k));
     if (auto results = translation.apply(primitive, keywords, run)) return *std::move(results);
   }
 
@@ -202,7 +202,7 @@ nb::object call_function(nb::handle primitive, const nb::dict& given, nb::handle
                           [](void* old) noexcept { delete static_cast<Translation*>(old); });
   std::vector<nb::object> kept{fresh};
   for (Py_ssize_t k = 0; k < count && kept.size() < most_translations_of_a_kind; ++k)
-    kept.push_back(nb::borrow(PyTuple_GET_ITEM(known.ptr(), k)));
+    kept.push_back(nb::borrow(NB_TUPLE_GET_ITEM(known.ptr(), k)));
   if (all.size() >= most_kinds_of_calls) PyDict_Clear(all.ptr());
   all[kind] = tuple_of(kept);
   if (auto results = translation_in(fresh).apply(primitive, keywords, run))

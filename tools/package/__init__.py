@@ -1,0 +1,1 @@
+"""Makes the packages out of a build. docs/packaging.md describes how."""
