@@ -38,6 +38,9 @@ done
 # Integers alone take paths of their own on the CPU, and so do one-byte keys.
 emit sort --type i32 --target cpu
 emit sort --type u8 --target cpu
+# So do a select that tests no item, and short rows by a built-in operator.
+emit select --type u8 --predicate i%2 --target cpu
+emit segmented_reduce --type i32 --segment-form rows --target cpu
 # The library's pages use all of it. They index with `int`, as CUDA code does.
 {
   exempt='(bugprone-narrowing-conversions,bugprone-implicit-widening-of-multiplication-result)'

@@ -2,11 +2,13 @@
 //
 // Such a row cannot fill a vector, or spends its time on joining the lanes. So 64 rows at a time
 // are transposed in the first cache. A vector then holds one position of several rows, and each row
-// is folded from left to right, by any operator.
+// is folded from left to right, by any operator. A reduce by a built-in operator, which commutes,
+// first folds each row to four items, and so transposes only those, in registers.
 #pragma once
 
 #include <primjit/grid/store_cpu.cuh>
 #include <primjit/grid/vector_scan_cpu.cuh>
+#include <primjit/primitives/segmented_fold/rows_cpu.cuh>
 #include <primjit/primitives/segmented_fold/shares.cuh>
 
 namespace primjit::cpu {
@@ -34,8 +36,22 @@ PJ_INLINE void transpose_squares(Vector<Word> (&x)[4]) {
   }
 }
 
-/// Some short rows, by position and then by row. They move in pieces of eight rows by four
-/// positions, so a row's last piece may reach `excess` items past its end.
+/// Reads a piece, which is four adjacent items of each of eight rows, as two squares.
+template <class Word>
+PJ_INLINE void read_piece(const void* items, i64 size, Vector<Word> (&x)[4]) {
+  using Half = Word __attribute__((ext_vector_type(4)));
+#pragma unroll
+  for (i64 k = 0; k < 4; ++k) {
+    Half low;
+    Half high;
+    PJ_MEMCPY(&low, static_cast<const Word*>(items) + k * size, sizeof low);
+    PJ_MEMCPY(&high, static_cast<const Word*>(items) + (k + 4) * size, sizeof high);
+    x[k] = __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+  }
+}
+
+/// Some short rows, by position and then by row. They move in pieces, so a row's last piece may
+/// reach `excess` items past its end.
 template <class T>
 struct TransposedRows {
   static constexpr int rows = 64;
@@ -48,14 +64,7 @@ struct TransposedRows {
       for (i64 p = 0; p < size; p += 4) {
         [[clang::always_inline]] between(row * size + 8 * p);
         Vector<Word> x[4];
-#pragma unroll
-        for (int k = 0; k < 4; ++k) {
-          Half low;
-          Half high;
-          PJ_MEMCPY(&low, items + (row + k) * size + p, sizeof low);
-          PJ_MEMCPY(&high, items + (row + k + 4) * size + p, sizeof high);
-          x[k] = __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
-        }
+        cpu::read_piece<Word>(items + row * size + p, size, x);
         cpu::transpose_squares<Word>(x);
 #pragma unroll
         for (int k = 0; k < 4; ++k) PJ_MEMCPY(&at[p + k][row], &x[k], sizeof x[k]);
@@ -94,6 +103,60 @@ struct TransposedRows {
   using Word = Bits<T>;
   using Half = Word __attribute__((ext_vector_type(4)));
 };
+
+/// Folds each row of a group to four items. The rows have more than eight, and are read in the
+/// order of memory, which the processor's own prefetcher needs.
+template <BuiltIn Op, class T, class Between>
+PJ_INLINE void narrow_rows(const T* items, i64 size, T* narrowed, Between between) {
+  constexpr auto op = apply<Op, T>;
+  const auto vector_at = [items](i64 at) {
+    Vector<T> x;
+    PJ_MEMCPY(&x, items + at, sizeof x);
+    return x;
+  };
+  static_assert(longest_short_row <= 32);
+  // The last vector ends with the row, and so overlaps the one before it.
+  const auto is_new = Vector<Bits<T>>{0, 1, 2, 3, 4, 5, 6, 7} >= static_cast<Bits<T>>(-size & 7);
+  const Vector<T> fill = neutral<Op, T>();
+#pragma unroll 2
+  for (i64 row = 0; row < TransposedRows<T>::rows; ++row) {
+    const i64 first = row * size;
+    [[clang::always_inline]] between(first);
+    Vector<T> x = vector_at(first);
+    if (size > 16) x = op(x, vector_at(first + 8));
+    if (size > 24) x = op(x, vector_at(first + 16));
+    x = op(x, is_new ? vector_at(first + size - 8) : fill);
+    const auto half = op(x, x.s45674567).lo;
+    PJ_MEMCPY(narrowed + 4 * row, &half, sizeof half);
+  }
+}
+
+/// Gives the folds of a group of rows of up to eight items. `between` is as for `read`.
+template <BuiltIn Op, class T, class Between>
+PJ_INLINE void fold_by_pieces(const T* items, i64 size, T* totals, Between between) {
+  constexpr auto op = apply<Op, T>;
+  const i64 last = size > 4 ? 4 : 0;
+  const auto in_row = Vector<Bits<T>>{0, 1, 2, 3, 0, 1, 2, 3} < static_cast<Bits<T>>(size - last);
+  const Vector<T> fill = neutral<Op, T>();
+#pragma unroll 1
+  for (i64 row = 0; row < TransposedRows<T>::rows; row += 8, items += 8 * size) {
+    [[clang::always_inline]] between(row * size);
+    Vector<T> x[4];
+    cpu::read_piece<T>(items + last, size, x);
+#pragma unroll
+    for (Vector<T>& each : x) each = in_row ? each : fill;
+    if (last > 0) {
+      [[clang::always_inline]] between(row * size + 32);
+      Vector<T> first[4];
+      cpu::read_piece<T>(items, size, first);
+#pragma unroll
+      for (int k = 0; k < 4; ++k) x[k] = op(first[k], x[k]);
+    }
+    cpu::transpose_squares<T>(x);
+    const Vector<T> folds = op(op(op(x[0], x[1]), x[2]), x[3]);
+    PJ_MEMCPY(totals + row, &folds, sizeof folds);
+  }
+}
 
 /// Finishes the first `count` of the rows, whose numbers start at `first`.
 template <class Fold, class T>
@@ -189,17 +252,18 @@ PJ_INLINE void sweep_short_rows(const Job& job, i64 row, i64 end) {
   const i64 size = job.arguments.segment_size;
   __builtin_assume(size > 0);
   alignas(64) Value buffer[least_stored + Rows::rows * longest_short_row + Rows::excess];
-  Rows transposed;
+  [[maybe_unused]] Rows transposed;
   for (i64 waiting = 0; row < end; row += Rows::rows) {
     const i64 count = lesser<i64>(end - row, Rows::rows);
     const i64 first = row * size;
     const i64 last = first + count * size;
     Value* const items = buffer + waiting;
     const i64 unread = Job::tuning.loads_plainly ? first : last;
-    transposed.read(cpu::place_rows(job, first, count, size, items), size,
-                    [&](i64 at) { cpu::read_ahead<32>(job, unread + at); });
+    const auto read_ahead = [&](i64 at) { cpu::read_ahead<32>(job, unread + at); };
+    const Value* const placed = cpu::place_rows(job, first, count, size, items);
 
     if constexpr (Fold::scans) {
+      transposed.read(placed, size, read_ahead);
       cpu::scan_transposed(fold, transposed, size, row, count);
       transposed.write(items, size);
       waiting += count * size;
@@ -207,7 +271,19 @@ PJ_INLINE void sweep_short_rows(const Job& job, i64 row, i64 end) {
       const i64 begin = last - waiting;
       cpu::store_run(job, begin, last, [&](i64 i) { return buffer[i - begin]; });
       waiting = 0;
+    } else if constexpr (!Fold::locates && scans_by_vectors<Job>) {
+      Value totals[Rows::rows];
+      if (size > 8) {
+        Value narrowed[4 * Rows::rows];
+        cpu::narrow_rows<Job::built_in>(placed, size, narrowed, read_ahead);
+        cpu::fold_by_pieces<Job::built_in>(narrowed, 4, totals, [](i64) {});
+      } else {
+        cpu::fold_by_pieces<Job::built_in>(placed, size, totals, read_ahead);
+      }
+      PJ_WRITTEN(totals);
+      for (i64 k = 0; k < count; ++k) fold.finish(row + k, {first + k * size, size, 1}, totals[k]);
     } else {
+      transposed.read(placed, size, read_ahead);
       cpu::fold_transposed(fold, transposed, size, row, count);
     }
   }
