@@ -46,7 +46,8 @@ if(PRIMJIT_WITH_CPU OR PRIMJIT_WITH_SIM)
   target_link_libraries(primjit_backends PUBLIC Boost::context)
 endif()
 if(PRIMJIT_WITH_CPU)
-  target_sources(primjit_backends PRIVATE backends/cpu/kernel_stack.cpp)
+  target_sources(primjit_backends PRIVATE backends/cpu/block_runner.cpp
+    backends/cpu/kernel_stack.cpp backends/cpu/late_fibers.cpp backends/cpu/warp_operations.cpp)
   target_link_libraries(primjit_backends PUBLIC TBB::tbb)
 
   # Kernels call these functions in their inner loops, and each rounding in them is deliberate.
@@ -66,7 +67,8 @@ set_property(SOURCE backends/hip/executor.cpp embedded_templates.cpp PROPERTY SK
 # The sanitizers cannot follow a switch of stacks that they are not told of.
 if(PRIMJIT_SANITIZE)
   set_property(SOURCE backends/sim/collectives.cpp backends/sim/hazard.cpp
-    backends/sim/scheduler.cpp backends/cpu/kernel_stack.cpp PROPERTY COMPILE_OPTIONS -fno-sanitize=address,thread)
+    backends/sim/scheduler.cpp backends/cpu/block_runner.cpp backends/cpu/kernel_stack.cpp
+    backends/cpu/late_fibers.cpp PROPERTY COMPILE_OPTIONS -fno-sanitize=address,thread)
 endif()
 
 # The application's side of compiling.

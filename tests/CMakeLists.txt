@@ -30,10 +30,11 @@ add_executable(primjit-tests
   faults/guest.cpp
   conformance/limit_trial.cpp conformance/limits.cpp conformance/ptx_size.cpp
   conformance/float16.cpp unit/standard_headers.cpp unit/shared_code.cpp unit/launching.cpp
+  check/loops.cpp
   conformance/math.cpp
   faults/redis_servers.cpp faults/remote_access.cpp faults/remote_cluster.cpp faults/remote_tls.cpp)
 target_link_libraries(primjit-tests PRIVATE primjit_testing primjit_conformance primjit_checker
-  rapidcheck)
+  primjit_vendor_compilers rapidcheck)
 add_dependencies(primjit-tests primjit-cli primjit-fault-shim)
 
 # The oldest LLVM that we support gets a module of its own, which a test runs some cases with.
@@ -59,7 +60,7 @@ set(full CONFIGURATIONS full)
 # The label `quick` marks the subset for the inner loop.
 set(quick_suites arguments "c api" cache cli deployment formats housekeeping layers pins properties requests threads types)
 set(suites ${quick_suites} bench check compilers "every primitive" examples
-  "gpu compiles" guest headers "shared code" kernels limits machine math mutations pages processes remote
+  "gpu compiles" guest headers "shared code" kernels limits loops machine math mutations pages processes remote
   "remote access" "remote cluster" "remote tls" tuner workers)
 set(full_suites "bench beside cub" "other gpus")
 foreach(suite IN LISTS suites)

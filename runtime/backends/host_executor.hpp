@@ -73,6 +73,7 @@ class ModuleCopies {
     Loan& operator=(const Loan&) = delete;
     ~Loan();
 
+    const HostModule& operator*() const { return *module_.front(); }
     const HostModule* operator->() const { return module_.front().get(); }
 
    private:

@@ -33,7 +33,7 @@ std::vector<std::string> clang_flags(const Target& target) {
       "-fsanitize=integer-divide-by-zero", "-fsanitize-recover=integer-divide-by-zero",
       // No code reads this. Raise it when a change to the passes in `compilers/llvm` must turn
       // older binaries into misses: a bundle is served whichever compiler made it.
-      "-DPJ_PASSES_VERSION=6"};
+      "-DPJ_PASSES_VERSION=7"};
   if (arm) flags.insert(flags.end(), {"-target-feature", "+neon"});
   if (on_cpu) {
     flags.insert(flags.end(), {"-O3", "-vectorize-loops", "-vectorize-slp"});
@@ -95,8 +95,14 @@ std::vector<std::string> compiler_flags(const CommonSpec& spec, const Target& ta
   flags.emplace_back("-fno-strict-float-cast-overflow");
   // HIP fuses by default, but not inside AMD's math library. With `-ffp-contract=fast` it would
   // fuse there too, which breaks the exact steps of such functions as `sin` of a large angle.
-  if (!fuse || target.family() != Target::Family::hip)
-    flags.emplace_back(fuse ? "-ffp-contract=fast" : "-ffp-contract=off");
+  // For a kernel on the CPU, `compilers/llvm/fuse_products.cpp` has the last word.
+  if (!fuse) {
+    flags.emplace_back("-ffp-contract=off");
+  } else if (target.family() == Target::Family::cpu && spec.kind.is_kernel()) {
+    flags.emplace_back("-ffp-contract=fast-honor-pragmas");
+  } else if (target.family() != Target::Family::hip) {
+    flags.emplace_back("-ffp-contract=fast");
+  }
   // On the host too, a kernel has warps.
   const int warp_size = std::max(target.warp_size(), spec.kind.is_kernel() ? 32 : 1);
   flags.insert(flags.end(),

@@ -24,7 +24,7 @@ std::string kernel_source(const KernelSpec& spec, const Target& target,
   const Target::Family family = target.family();
   SourceWriter source(spec, translation);
   source.line("#define PJ_USER_KERNEL 1");
-  // The CPU runs a kernel's threads on the simulator's fibers.
+  // The CPU's compiler turns the simulator's code into loops, or leaves it to run on fibers.
   source.include_platform(family == Target::Family::cpu ? Target::Family::sim : family);
   source.line("#include <primjit/lang/kernel.cuh>");
   if (!spec.globals.empty()) source.line("#include <primjit/lang/globals.cuh>");
@@ -36,6 +36,8 @@ std::string kernel_source(const KernelSpec& spec, const Target& target,
   source.plain_structs();
   source.users_declarations();
   source.line("#line 1 \"name\"\nPJ_ENTRY({})", translation.entry);
+  if (family == Target::Family::cpu)
+    source.line("#ifdef PRIMJIT_FIBERS\nPJ_EXPORT const bool pj_wants_fibers = true;\n#endif");
   if (!spec.globals.empty()) describe_globals(source, spec.globals);
   return source.take_text();
 }

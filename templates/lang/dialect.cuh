@@ -72,10 +72,9 @@ extern "C" __device__ int printf(const char* format, ...);
 #if defined(NDEBUG)
 #define assert(...) static_cast<void>(0)
 #elif defined(PJ_SIM)
-#define assert(...)           \
-  ((__VA_ARGS__)              \
-       ? static_cast<void>(0) \
-       : primjit::platform::simulator().trap(primjit::abi::SimTrap::assertion, #__VA_ARGS__))
+#define assert(...)                     \
+  ((__VA_ARGS__) ? static_cast<void>(0) \
+                 : pj_on_trap(pj_site(), primjit::abi::SimTrap::assertion, #__VA_ARGS__))
 #else
 #define assert(...) ((__VA_ARGS__) ? static_cast<void>(0) : __trap())
 #endif

@@ -24,7 +24,7 @@ struct CopyQueue {
 #if defined(PJ_CUDA) && __CUDA_ARCH__ >= 800
     asm volatile("cp.async.commit_group;" : : : "memory");
 #elif defined(PJ_SIM)
-    simulator().commit_copies();
+    pj_on_commit_copies(pj_site());
 #endif
   }
 
@@ -33,7 +33,7 @@ struct CopyQueue {
 #if defined(PJ_CUDA) && __CUDA_ARCH__ >= 800
     wait_from<8>(pending);
 #elif defined(PJ_SIM)
-    simulator().finish_batches(pending);
+    pj_on_finish_batches(pj_site(), pending);
 #endif
   }
 

@@ -7,9 +7,14 @@
 
 namespace primjit::platform {
 
-template <Scope>
+/// One host thread runs a whole block, so for that only the compiler needs a fence.
+template <Scope Among>
 PJ_INLINE void fence() {
-  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  if constexpr (Among == Scope::block) {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  } else {
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  }
 }
 
 template <Scope = Scope::device, class T>

@@ -90,7 +90,12 @@ bool multiplies(const Device& device, const Kernel& kernel, std::size_t m, std::
   return c.read<float>() == expected;
 }
 
-void check_rows(const Device& device, std::size_t columns) {
+Kernel with_flags(Kernel kernel, const Strings& flags) {
+  kernel.flags = flags;
+  return kernel;
+}
+
+void check_rows(const Device& device, std::size_t columns, const Strings& flags = {}) {
   // The rows: ordinary, too large for a plain exp, partly masked, and all masked.
   constexpr std::size_t rows = 4;
   const Floats plain = samples(rows * columns, 0.75F);
@@ -120,13 +125,13 @@ void check_rows(const Device& device, std::size_t columns) {
   }
 
   const Buffer in_place = device.upload(masked);
-  device.plan(softmax()).run(
-      {.grid = rows,
-       .block = 96,
-       .with = {{"in", in_place}, {"out", in_place}, {"columns", columns}, {"scale", 0.5}}});
+  device.plan(with_flags(softmax(), flags))
+      .run({.grid = rows,
+            .block = 96,
+            .with = {{"in", in_place}, {"out", in_place}, {"columns", columns}, {"scale", 0.5}}});
   check_close(in_place, shares);
   const Buffer out = device.allocate(f32, rows * columns);
-  device.plan(rms_norm())
+  device.plan(with_flags(rms_norm(), flags))
       .run({.grid = rows,
             .block = 96,
             .with = {{"in", device.upload(plain)},
@@ -222,6 +227,13 @@ TEST_CASE("the example kernels agree with serial references") {
     CHECK(multiplies(device, matmul(), 3, 5, 0));
     for (const int max_sweeps : {0, 3, 4, 1000}) check_jacobi(device, max_sweeps);
   }
+}
+
+TEST_CASE("the example kernels that the CPU runs as loops also run on its fibers") {
+  const Device device = Runtime().device("cpu");
+  const Strings flags{"-DPRIMJIT_FIBERS"};
+  for (const std::size_t columns : {1U, 1001U}) check_rows(device, columns, flags);
+  CHECK(multiplies(device, with_flags(matmul(), flags), 70, 67, 37));
 }
 
 TEST_CASE("the example kernels compile for every GPU, without spills") {

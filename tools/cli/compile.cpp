@@ -7,6 +7,7 @@
 #include "support/text.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/disassemble.hpp"
+#include "tools/cli/kernel_threads.hpp"
 
 namespace primjit::cli {
 namespace {
@@ -14,14 +15,14 @@ namespace {
 using namespace detail;
 
 void describe(const Options& options, const Binary& binary, const Target& wanted) {
-  const Json json{{"key", binary.key()},
-                  {"target", binary.target().name()},
-                  {"origin", name_of(binary.origin())},
-                  {"compiler", binary.compiler()},
-                  {"block_size", binary.block_size()},
-                  {"items_per_thread", binary.items_per_thread()},
-                  {"binary_bytes", binary.code().size()},
-                  {"kernels", binary.kernels()}};
+  Json json{{"key", binary.key()},
+            {"target", binary.target().name()},
+            {"origin", name_of(binary.origin())},
+            {"compiler", binary.compiler()},
+            {"block_size", binary.block_size()},
+            {"items_per_thread", binary.items_per_thread()},
+            {"binary_bytes", binary.code().size()},
+            {"kernels", binary.kernels()}};
   std::string text =
       fmt::format("{}  {}  {}  {} by {}", binary.key(), binary.target().name(),
                   name_of(binary.origin()), format_bytes(binary.code().size()), binary.compiler());
@@ -37,6 +38,9 @@ void describe(const Options& options, const Binary& binary, const Target& wanted
     if (kernel.registers != 0) facts.push_back(fmt::format("{} B spilled", kernel.spill_bytes));
     text += fmt::format("\n  {}: {}", kernel.name, join(facts));
   }
+  const std::string threads =
+      report_threads(json, Engine::program_of(binary).artifact->compiled, binary.target());
+  if (!threads.empty()) text += "\n  its threads " + threads;
   print_report(options, json, text);
 }
 

@@ -7,6 +7,7 @@
 #include "support/json.hpp"
 #include "support/text.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/kernel_threads.hpp"
 
 namespace primjit::cli {
 namespace {
@@ -163,11 +164,13 @@ int explain(const Options& options) {
               {"target", job.target.name()},
               {"key", job.key.hex()}};
 
+  std::string threads;
   if (const std::optional<Found> found = engine.tiers().find(job, Tiers::Match::compatible)) {
     report.update({{"tier", name_of(found->artifact.origin)},
                    {"key", found->entry.key.hex()},
                    {"binary_target", found->entry.target},
                    {"compiler", found->artifact.compiled.compiler}});
+    threads = report_threads(report, found->artifact.compiled, job.target);
   } else {
     const bool has_compiler = engine.tiers().toolchain(compiler_for(job.target)).found();
     report.update({{"tier", "miss"},
@@ -177,7 +180,8 @@ int explain(const Options& options) {
                     : has_compiler             ? "it would be compiled"
                                    : "it would fail, since its compiler is not installed"}});
   }
-  print_report(options, report, explanation(report));
+  print_report(options, report,
+               explanation(report) + (threads.empty() ? "" : "\nthreads  " + threads));
   return 0;
 }
 

@@ -44,11 +44,17 @@ endfunction()
 function(primjit_add_llvm_module name found folder)
   find_package(ZLIB REQUIRED)
   set(sources compiler.cpp define_values.cpp drop_ranges.cpp guard_stores.cpp polls.cpp simulate.cpp
-    split_pairs.cpp vector_math.cpp)
+    fuse_products.cpp split_pairs.cpp vector_math.cpp)
+  foreach(file cut_kernel decision flow frame hooks keep_rolled obstacles prepare region_function
+      regions strides thread_loop uniformity)
+    list(APPEND sources loops/${file}.cpp)
+  endforeach()
   list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/runtime/compilers/llvm/")
   add_library(${name} MODULE ${sources})
   set_target_properties(${name} PROPERTIES
-    PREFIX "" OUTPUT_NAME llvm LIBRARY_OUTPUT_DIRECTORY "${folder}")
+    PREFIX "" OUTPUT_NAME llvm LIBRARY_OUTPUT_DIRECTORY "${folder}"
+    # LLVM's headers take long, and so are read once.
+    UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(${name} SYSTEM PRIVATE "${${found}_root}/include")
   target_link_libraries(${name} PRIVATE primjit_support
     "${${found}_folder}/liblldELF.a" "${${found}_folder}/liblldCommon.a"

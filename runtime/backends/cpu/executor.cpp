@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "runtime/backends/cpu/block_runner.hpp"
 #include "runtime/backends/cpu/kernel_stack.hpp"
 #include "runtime/backends/host_executor.hpp"
 #include "runtime/backends/registry.hpp"
@@ -137,7 +138,7 @@ class CpuKernel final : public LoadedKernel {
   NativeFunction* function_;
 };
 
-/// A user's kernel: each host thread runs one block after another on fibers.
+/// A user's kernel that needs fibers: each host thread runs one block after another on fibers.
 class CpuFiberKernel final : public sim::FiberKernel {
  public:
   using FiberKernel::FiberKernel;
@@ -155,12 +156,73 @@ class CpuFiberKernel final : public sim::FiberKernel {
   }
 };
 
+/// One host thread's part in a launch of a kernel that was compiled into loops.
+struct LoopWorker {
+  loops::BlockRunner runner;
+  sim::BlockQueue& queue;
+  std::int64_t blocks;
+  std::int64_t workers;
+  /// The blocks that it has taken and not yet started.
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+  bool needs_fibers = false;
+
+  /// Takes ranges of blocks that shrink towards the end, so that the threads finish together.
+  bool take_blocks() {
+    first = queue.next;
+    do {
+      end = std::min(first + std::max<std::int64_t>((blocks - first) / (4 * workers), 1), blocks);
+    } while (!queue.next.compare_exchange_weak(first, end));
+    return first != end;
+  }
+
+  static void run_blocks(void* worker) {
+    LoopWorker& self = *static_cast<LoopWorker*>(worker);
+    while (!self.needs_fibers && (self.first != self.end || self.take_blocks()))
+      self.needs_fibers = !self.runner.run(self.first++);
+  }
+};
+
+/// A user's kernel that was compiled into loops over the threads of a block.
+class CpuLoopKernel final : public sim::FiberKernel {
+ public:
+  using FiberKernel::FiberKernel;
+
+ private:
+  static const loops::KernelTable& table_of(const HostModule& module) {
+    return *static_cast<const loops::KernelTable*>(module.symbol(loops::table_symbol));
+  }
+
+  void run(const sim::Launch& launch) const override {
+    const loops::KernelTable& table =
+        launch.module == &module() ? table_ : table_of(*launch.module);
+    sim::BlockQueue queue;
+    const std::int64_t workers =
+        without_tbb
+            ? 1
+            : std::min<std::int64_t>(launch.blocks(), tbb::this_task_arena::max_concurrency());
+    on_threads(workers, queue.abandoned, [&] {
+      if (queue.next == launch.blocks()) return;
+      LoopWorker worker{{table, launch}, queue, launch.blocks(), workers};
+      while (!queue.abandoned) {
+        run_on_kernel_stack(LoopWorker::run_blocks, &worker, queue.abandoned);
+        if (!std::exchange(worker.needs_fibers, false)) return;
+        worker.runner.finish_on_fibers(queue);
+      }
+    });
+  }
+
+  const loops::KernelTable& table_ = table_of(module());
+};
+
 class CpuExecutor final : public HostExecutor {
  public:
   CpuExecutor() : HostExecutor("cpu", "host threads", Target(host_target_name())) {}
 
   LoadedKernels load(const Artifact& artifact) override {
     const SharedModule module = module_of(artifact);
+    if (module->find(loops::table_symbol) != nullptr)
+      return load_each<CpuLoopKernel>(artifact, module, 32);
     if (artifact.compiled.has_users_kernel())
       return load_each<CpuFiberKernel>(artifact, module, 32);
     return load_each<CpuKernel>(artifact, module);

@@ -65,7 +65,7 @@ void Scheduler::complete(LaneMask lanes) {
     if (thread.source >= 0 && thread.source < 64 && (lanes >> thread.source & 1U) != 0) {
       return warp_threads_[thread.source].word;
     }
-    if (observer_ == nullptr) return 0xdeadbeef;
+    if (observer_ == nullptr) return absent_lanes_word;
     return observer_->read_absent_lane(thread.site, first_thread + static_cast<unsigned>(lane));
   };
 

@@ -37,7 +37,8 @@ class FiberKernel : public LoadedKernel {
 
   void launch(const Geometry& geometry, std::span<void*> parameters,
               Stream /*stream*/) const final {
-    run({function_, parameters.data(), geometry, warp_size_, limits_.static_shared_bytes});
+    run({function_, parameters.data(), geometry, warp_size_, limits_.static_shared_bytes,
+         module_.get()});
   }
 
   void launch_with(std::span<const GlobalValue> globals, const Geometry& geometry,
@@ -47,7 +48,7 @@ class FiberKernel : public LoadedKernel {
     for (std::size_t k = 0; k < globals.size(); ++k)
       std::memcpy(variables[k], globals[k].data, globals[k].bytes);
     run({reinterpret_cast<abi::SimKernel*>(loan->symbol(name_)), parameters.data(), geometry,
-         warp_size_, limits_.static_shared_bytes});
+         warp_size_, limits_.static_shared_bytes, &*loan});
     for (std::size_t k = 0; k < globals.size(); ++k) {
       if (globals[k].is_read_back)
         std::memcpy(const_cast<void*>(globals[k].data), variables[k], globals[k].bytes);

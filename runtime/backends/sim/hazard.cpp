@@ -42,7 +42,8 @@ Party Scheduler::caller(std::string action) const {
   return {block_->index, {state_.thread.flat}, state_.site, std::move(action)};
 }
 
-void Scheduler::trap(abi::SimTrap reason, const char* text) {
+Hazard trap_hazard(abi::SimTrap reason, const char* text, std::int64_t block, unsigned thread,
+                   unsigned site) {
   constexpr std::array<std::array<const char*, 2>, 6> causes{
       {{"trap", "a thread calls trap"},
        {"assertion", "this is false: "},
@@ -51,7 +52,11 @@ void Scheduler::trap(abi::SimTrap reason, const char* text) {
        {"out-of-bounds", "an access leaves its local or global variable"},
        {"trap", "integer division overflows: the lowest value is divided by -1"}}};
   const auto [kind, message] = causes[static_cast<std::size_t>(reason)];
-  doom({kind, std::string(message) + text, {caller("stops here")}});
+  return {kind, std::string(message) + text, {{block, {thread}, site, "stops here"}}};
+}
+
+void Scheduler::trap(abi::SimTrap reason, const char* text) {
+  doom(trap_hazard(reason, text, block_->index, state_.thread.flat, state_.site));
   halt();
 }
 

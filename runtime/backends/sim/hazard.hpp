@@ -33,6 +33,9 @@ struct Hazard {
   std::vector<Party> parties;
 };
 
+Hazard trap_hazard(abi::SimTrap reason, const char* text, std::int64_t block, unsigned thread,
+                   unsigned site = Party::nowhere);
+
 /// The `device_failed` of a kernel that could not go on.
 class Stopped : public Error {
  public:

@@ -13,9 +13,6 @@ namespace {
 
 namespace context = boost::context;
 
-constexpr char unwritten_shared = '\xcd';
-constexpr std::size_t shared_alignment = 1024;
-
 /// Hands Boost a stack that the scheduler keeps.
 struct BorrowedStack {
   void* top;
@@ -29,6 +26,8 @@ struct BorrowedStack {
   void deallocate(context::stack_context& /*stack*/) const noexcept {}
 };
 
+}  // namespace
+
 abi::SimPlace place_in(const std::array<unsigned, 3>& shape, std::int64_t index) {
   return {static_cast<unsigned>(index % shape[0]),
           static_cast<unsigned>(index / shape[0] % shape[1]),
@@ -38,8 +37,6 @@ abi::SimPlace place_in(const std::array<unsigned, 3>& shape, std::int64_t index)
 abi::SimPlace extent_of(const std::array<unsigned, 3>& shape) {
   return {shape[0], shape[1], shape[2], shape[0] * shape[1] * shape[2]};
 }
-
-}  // namespace
 
 // With small blocks, more than two look-back windows of 64 tiles are in flight.
 int Scheduler::resident_blocks(int threads) { return std::clamp(10240 / threads, 8, 160); }
@@ -127,6 +124,16 @@ void Scheduler::run_in_order(BlockQueue& queue) {
     } else if (!stuck) {
       return;
     }
+  }
+}
+
+void Scheduler::run_block(std::int64_t index, const BlockQueue& queue) {
+  queue_ = &queue;
+  Block& block = blocks_.front();
+  start(block, index);
+  while (!block.finished && !queue.abandoned) {
+    if (!can_run(block) && !wake_sleepers()) throw Stopped(deadlock());
+    take_turn(block);
   }
 }
 

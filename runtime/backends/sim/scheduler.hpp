@@ -25,12 +25,22 @@ struct Launch {
   Geometry geometry;
   int warp_size;
   std::size_t static_shared_bytes;
+  /// The copy of the binary that has `kernel`.
+  const HostModule* module;
 
   unsigned threads() const { return geometry.block[0] * geometry.block[1] * geometry.block[2]; }
   std::int64_t blocks() const {
     return std::int64_t{geometry.grid[0]} * geometry.grid[1] * geometry.grid[2];
   }
 };
+
+inline constexpr char unwritten_shared = '\xcd';
+inline constexpr std::size_t shared_alignment = 1024;
+/// What a shuffle reads from a lane that takes no part in it.
+inline constexpr unsigned absent_lanes_word = 0xdeadbeef;
+
+abi::SimPlace place_in(const std::array<unsigned, 3>& shape, std::int64_t index);
+abi::SimPlace extent_of(const std::array<unsigned, 3>& shape);
 
 /// The blocks of one launch, for the schedulers of several host threads to share.
 struct BlockQueue {
@@ -56,6 +66,8 @@ class Scheduler final : public abi::Simulator, private PauseHandler {
   void run_shuffled(std::uint64_t seed, Observer* observer = nullptr);
   /// For speed. It takes another block only when those that it has are finished or waiting.
   void run_in_order(BlockQueue& queue);
+  /// Runs one block, which must wait for no other, unless `queue` is abandoned.
+  void run_block(std::int64_t index, const BlockQueue& queue);
 
   /// How often the kernel has passed each `PJ_REACHED`.
   const Reached& reached() const { return reached_; }

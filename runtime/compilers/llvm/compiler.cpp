@@ -15,6 +15,8 @@
 #include <unistd.h>
 #include <clang/Basic/Version.inc>
 
+#include "runtime/compilers/llvm/loops/hooks.hpp"
+#include "runtime/compilers/llvm/loops/keep_rolled.hpp"
 #include "runtime/compilers/llvm/passes.hpp"
 #include "runtime/types/vector_math.hpp"
 #include "support/fail.hpp"
@@ -36,8 +38,9 @@ llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files_of(const Recipe& recipe) {
   return files;
 }
 
-/// The options are the process's, and each link resets them.
+/// The options are the process's, so it first resets those that an earlier compile has set.
 void set_back_end_options() {
+  llvm::cl::ResetAllOptionOccurrences();
   const std::array options{"primjit",
                            // This pass turns selects into branches, on the bet that they are
                            // predictable. In a kernel they follow the data.
@@ -101,16 +104,28 @@ std::string emit_object(const Recipe& recipe, SharedSizes& shared_bytes) {
     // Again, now with the options' warning settings.
     connect(instance, files, printer);
     instance.setOutputStream(std::make_unique<llvm::raw_svector_ostream>(object));
+    const bool on_cpu = !recipe.target.starts_with("sim");
+    const bool may_cut = on_cpu && !recipe.entry.empty();
     instance.getCodeGenOpts().PassBuilderCallbacks.emplace_back([&](llvm::PassBuilder& builder) {
       builder.registerPipelineStartEPCallback([&](llvm::ModulePassManager& passes, auto...) {
         passes.addPass(OwnPass{{}, [&](llvm::Module& module, auto& analyses) {
                                  if (math_bytes != 0) declare_math(module);
                                  define_values(module);
+                                 if (may_cut) loops::keep_hooks(module);
                                  shared_bytes = simulate(module, analyses);
+                                 if (may_cut) loops::hide_hooks(module);
                                }});
       });
       drop_ranges(builder);
-      if (recipe.target.starts_with("sim")) return;
+      if (!on_cpu) return;
+      if (may_cut) loops::keep_waits_rolled(builder);
+      builder.registerOptimizerEarlyEPCallback([&](llvm::ModulePassManager& passes, auto...) {
+        if (!may_cut) return;
+        passes.addPass(OwnPass{{}, [&](llvm::Module& module, auto& analyses) {
+                                 fuse_products(module);
+                                 cut_into_loops(module, analyses, builder);
+                               }});
+      });
       split_pairs(builder);
       prepare_math(builder, math_bytes);
       builder.registerOptimizerLastEPCallback([&](llvm::ModulePassManager& passes, auto...) {

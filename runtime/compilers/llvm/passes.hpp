@@ -18,6 +18,14 @@ using SharedSizes = std::map<std::string, std::uint64_t>;
 /// It runs next, and leaves code that is not for fibers alone.
 SharedSizes simulate(llvm::Module& module, llvm::ModuleAnalysisManager& analyses);
 
+/// For a user's kernel on the CPU, ahead of `cut_into_loops`.
+void fuse_products(llvm::Module& module);
+
+/// For such a kernel, ahead of the vectoriser. It needs the steps of loops/hooks.hpp around
+/// `simulate`. If it leaves the kernel for fibers, it puts the reason into the binary.
+void cut_into_loops(llvm::Module& module, llvm::ModuleAnalysisManager& analyses,
+                    llvm::PassBuilder& builder);
+
 /// Removes the `range` attributes of calls to intrinsics after each pass that can add them.
 void drop_ranges(llvm::PassBuilder& builder);
 
@@ -26,6 +34,9 @@ void split_pairs(llvm::PassBuilder& builder);
 
 /// It runs after all optimisation.
 void add_polls(llvm::Module& module, llvm::ModuleAnalysisManager& analyses);
+
+/// Names the most iterations that `add_polls` is to expect of a loop, in its metadata.
+inline constexpr const char* most_rounds_hint = "primjit.loop.most_rounds";
 
 /// Turns the calls of math functions into placeholders that vectorise. It runs first of all.
 void declare_math(llvm::Module& module);
@@ -54,8 +65,8 @@ inline void call_host(llvm::IRBuilder<>& at, const char* symbol, unsigned argume
       ->setDoesNotThrow();
 }
 
-/// For the CPU, after optimisation: skips a masked store if its condition fails for all lanes
-/// alike.
+/// For the CPU, after optimisation: skips a masked store or load if its condition fails for all
+/// lanes alike.
 void guard_stores(llvm::Module& module, llvm::ModuleAnalysisManager& analyses);
 
 }  // namespace primjit::detail

@@ -50,7 +50,9 @@ struct LongLoops {
     }
     for (llvm::Loop* inner : loop) cost += visit(*inner);
     cost = std::min<std::int64_t>(cost, poll_budget);
-    const std::int64_t most_iterations = evolution.getSmallConstantMaxTripCount(&loop);
+    const std::int64_t most_iterations =
+        llvm::getOptionalIntLoopAttribute(&loop, most_rounds_hint)
+            .value_or(evolution.getSmallConstantMaxTripCount(&loop));
     if (most_iterations != 0 && most_iterations * cost <= poll_budget)
       return most_iterations * cost;
     found.emplace_back(loop.getHeader(), static_cast<int>(cost));
