@@ -17,6 +17,21 @@ constexpr int stretches_for() {
   return lines >= 4 && inputs == 1 ? 4 : lines >= 2 ? 2 : 1;
 }
 
+/// Folds four adjacent stretches of `each` items in step, which hides the operator's latency and
+/// keeps its operands in order.
+template <class Job>
+PJ_INLINE typename Job::Value fold_quarters(const Job& job, i64 first, i64 each) {
+  typename Job::Value quarter[4];
+#pragma unroll
+  for (int q = 0; q < 4; ++q) quarter[q] = job.load(first + q * each);
+#pragma unroll 1
+  for (i64 i = first + 1; i < first + each; ++i) {
+#pragma unroll
+    for (int q = 0; q < 4; ++q) quarter[q] = job.op(quarter[q], job.load(i + q * each));
+  }
+  return job.op(job.op(quarter[0], quarter[1]), job.op(quarter[2], quarter[3]));
+}
+
 /// Folds the items from `i` to `end`, of which there is at least one.
 template <class Job>
 PJ_INLINE typename Job::Value fold(const Job& job, i64 i, i64 end) {
@@ -66,6 +81,10 @@ PJ_INLINE typename Job::Value fold(const Job& job, i64 i, i64 end) {
       for (int k = 0; k < half; ++k) tree[k] = job.op(tree[k], tree[k + half]);
     }
     total = tree[0];
+  } else if (!Job::commutative && sizeof(Value) <= 16 && end - i >= 64) {
+    const i64 each = (end - i) / 4;
+    total = cpu::fold_quarters(job, i, each);
+    i += 4 * each;
   } else {
     total = job.load(i++);
   }
