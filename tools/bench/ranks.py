@@ -1,6 +1,6 @@
 """ranks.py [FILTER [ITEMS]]: `primjit.distributed` on two ranks against one, for `primjit bench`.
 
-Each rank is a process with one core and one thread, and they exchange through Gloo on loopback. The
+Each rank is a process that computes on one thread, and they exchange through Gloo on loopback. The
 one rank has the whole array, of which each of the two has a half.
 """
 
@@ -19,8 +19,10 @@ from typing import Any
 
 import primjit
 
-ITEMS = 1 << 27
-ROUNDS = 7
+# They take 1 GiB.
+ITEMS = 1 << 28
+CHANNELS = 256
+ROUNDS = 5
 
 # Takes a shard, an array like it to write to, and a group.
 Work = Callable[[Any, Any, Any], Any]
@@ -30,40 +32,49 @@ def compose(earlier: tuple[float, float], later: tuple[float, float]) -> tuple[f
     return earlier[0] * later[0], earlier[1] * later[0] + later[1]
 
 
-# `primjit.distributed` imports PyTorch when it is first used.
+def reduce(items: Any, group: Any, **keywords: Any) -> Any:
+    return primjit.distributed.reduce(items, group=group, **keywords)
+
+
+def scan(items: Any, group: Any, **keywords: Any) -> Any:
+    return primjit.distributed.scan(items, group=group, **keywords)
+
+
+def recurrence(x: Any, group: Any) -> Any:
+    steps = x.view(-1, CHANNELS)
+    return scan((steps, steps), group, op=compose, axis=0)[1]
+
+
 CONTESTS: dict[str, Work] = {
-    "reduce": lambda x, _, group: primjit.distributed.reduce(x, group=group),
-    "portable reduce": lambda x, _, group: primjit.distributed.reduce(
-        x, determinism="portable", group=group
-    ),
-    "reduce of affine maps": lambda x, _, group: primjit.distributed.reduce(
-        (x, x), compose, group=group
-    )[1],
-    "scan": lambda x, _, group: primjit.distributed.scan(x, group=group),
-    "scan into `out`": lambda x, out, group: primjit.distributed.scan(x, out=out, group=group),
-    "scan of affine maps": lambda x, _, group: primjit.distributed.scan(
-        (x, x), compose, group=group
-    )[1],
+    "f32 reduce": lambda x, _, group: reduce(x, group),
+    "f32 portable reduce": lambda x, _, group: reduce(x, group, determinism="portable"),
+    "f32 reduce of affine maps": lambda x, _, group: reduce((x, x), group, op=compose)[1],
+    "f32 scan": lambda x, _, group: scan(x, group),
+    "f32 scan into `out`": lambda x, out, group: scan(x, group, out=out),
+    "f32 scan of affine maps": lambda x, _, group: scan((x, x), group, op=compose)[1],
+    f"f32 scan of affine maps in {CHANNELS} channels": lambda x, _, group: recurrence(x, group),
 }
 
 
 def measure(rank: int, core: int, store: Path, wanted: str, items: int) -> None:
-    # The threads that Gloo and oneTBB start inherit this.
-    os.sched_setaffinity(0, {core})
     import torch
     import torch.distributed as dist
 
     torch.set_num_threads(1)
     dist.init_process_group("gloo", store.as_uri(), rank=rank, world_size=2)
     alone = dist.new_group([0])
-    # Small whole numbers, whose sums are exact in any order.
-    period = torch.randint(-1, 2, [1021], generator=torch.Generator().manual_seed(1)).float()
-    period = torch.cat([period, -period])
-    whole = period.repeat(items // len(period) + 1)[:items]
-    # The one rank is rank 0. In a scan, the half that depends on the other is the second.
-    half = whole[items // 2 :] if rank else whole[: items // 2]
-    out = torch.empty(len(half) if rank else items)
-    entrants = [(half, out[: len(half)], None), (whole, out, alone)]
+    # oneTBB then takes one thread. Gloo's have started and stay free: on one core with their
+    # caller, a collective waits for whole time slices.
+    os.sched_setaffinity(0, {core})
+
+    # Small whole numbers that add up to 1, so that sums are exact in any order. The two halves are
+    # equal, and only rank 0 needs both.
+    some = torch.randint(-1, 2, [2 * CHANNELS - 1], generator=torch.Generator().manual_seed(1))
+    period = torch.cat([some, torch.tensor([0]), -some, torch.tensor([1])])
+    whole = period.float().repeat(items // len(period) // (1 + rank))
+    out, half = torch.zeros_like(whole), items // 2
+    entrants = [(whole[:half], out[:half], None), (whole, out, alone)]
+    last_results = torch.zeros(2)
 
     def seconds(work: Work, entrant: int) -> float:
         dist.barrier()
@@ -72,25 +83,23 @@ def measure(rank: int, core: int, store: Path, wanted: str, items: int) -> None:
         start = time.perf_counter()
         results = work(*entrants[entrant])
         taken = time.perf_counter() - start
-        last[entrant] = float(results.reshape(-1)[-1])
+        last_results[entrant] = results.reshape(-1)[-1]
         return taken
 
     for name, work in CONTESTS.items():
         if wanted not in name:
             continue
-        last = torch.zeros(2)
         rounds = [[seconds(work, k) for k in range(2)] for _ in range(1 + ROUNDS)][1:]
-        dist.broadcast(last[:1], 1)
-        if rank == 0 and last[0] != last[1]:
+        dist.broadcast(last_results[:1], 1)
+        if rank > 0:
+            continue
+        if last_results[0] != last_results[1]:
             sys.exit(f"{name} differs between two ranks and one")
         # A call ends with a collective, so rank 0's time covers both ranks.
-        if rank == 0:
-            ours, theirs = (
-                items / statistics.median(each) / 1e6 for each in zip(*rounds, strict=True)
-            )
-            row = {"measure": f"two ranks: f32 {name}", "items": items, "unit": "M items/s"}
-            row |= {"ours": ours, "peer": "one rank", "theirs": theirs, "further": []}
-            print(json.dumps(row), flush=True)
+        ours, theirs = (items / statistics.median(each) / 1e6 for each in zip(*rounds, strict=True))
+        row = {"measure": f"two ranks: {name}", "items": items, "unit": "M items/s"}
+        row |= {"ours": ours, "peer": "one rank", "theirs": theirs, "further": []}
+        print(json.dumps(row), flush=True)
     dist.barrier()
     dist.destroy_process_group()
 

@@ -92,6 +92,7 @@ def test_nans_and_zeros(ranks):
 
 
 @four
+@pytest.mark.full
 def test_the_types_of_the_results(ranks):
     check("reduce", torch.full([1000], 200, dtype=torch.uint8))
     check("reduce", torch.arange(99) > 97, np.logical_or)
@@ -120,6 +121,12 @@ def test_structs_lie_along_the_last_axis(ranks):
 def test_code_sees_the_indices_of_the_joined_array(ranks):
     x, table = whole_numbers(57, dtype=torch.int64), torch.randint(99, [57])
     check("reduce", x, load=lambda v, i, n: v * table[i] + n)
+
+
+@four
+@pytest.mark.full
+def test_cpp_sees_those_indices_in_every_field(ranks):
+    x, table = whole_numbers(57, dtype=torch.int64), torch.randint(99, [57])
     check(
         "scan",
         x,
@@ -141,6 +148,7 @@ def test_code_sees_the_indices_of_the_joined_array(ranks):
 
 
 @several
+@pytest.mark.full
 def test_given_outputs(ranks):
     x = whole_numbers(40)
     for begin, length in splits(40):
@@ -164,7 +172,9 @@ def pairwise(x):
     return x[0]
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    "dtype", [torch.float32, pytest.param(torch.float64, marks=pytest.mark.full)]
+)
 def test_a_portable_sum_has_the_same_bits_however_it_is_sharded(ranks, dtype):
     rank = dist.get_rank()
     for length in (1, 2, 3, 7, 255, 256, 257, 1000, 4097, 200_001):

@@ -49,9 +49,9 @@ def test_the_example_learns_under_torchrun_as_on_one_rank(ranks, losses_under_to
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
 @pytest.mark.full
 def test_the_benchmark_prints_rows(run_python):
-    lines = run_python(ROOT / "tools/bench/ranks.py", "scan", 10_000).splitlines()
+    lines = run_python(ROOT / "tools/bench/ranks.py", "scan", 1 << 14).splitlines()
     rows = [*map(json.loads, lines)]
-    assert [row["peer"] for row in rows] == ["one rank"] * 3
+    assert [row["peer"] for row in rows] == ["one rank"] * 4
     assert all(row["ours"] > 0 and row["theirs"] > 0 for row in rows)
 
 
