@@ -6,8 +6,8 @@ endif()
 primjit_layer(cache
   SOURCES bundle.cpp digest.cpp entry.cpp entry_table.cpp placement.cpp recorder.cpp
           remote.cpp sqlite.cpp sqlite_descriptors.cpp store.cpp tally.cpp
-          redis/address.cpp redis/client.cpp redis/connection.cpp redis/slots.cpp redis/socket.cpp
-          redis/tls.cpp
+          redis/address.cpp redis/client.cpp redis/connection.cpp redis/patience.cpp
+          redis/slots.cpp redis/socket.cpp redis/tls.cpp
   USES primjit_support PkgConfig::hiredis PkgConfig::sodium PkgConfig::xxhash PkgConfig::zstd
        SQLite::SQLite3)
 

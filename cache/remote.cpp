@@ -35,8 +35,9 @@ constexpr std::string_view take_over_script =
 
 /// Long enough for a renewal that has to connect first, and finds the server slow.
 std::string lease_ms(const Redis& redis) {
-  return std::to_string(std::clamp<std::int64_t>(8 * redis.address().timeout.count(),
-                                                 shortest_lease_ms, longest_lease_ms));
+  const std::int64_t usual = std::max(8 * redis.address().timeout.count(), shortest_lease_ms);
+  const auto stretched = static_cast<std::int64_t>(static_cast<double>(usual) * host_crowding());
+  return std::to_string(std::min(stretched, longest_lease_ms));
 }
 
 bool run_script(Redis& redis, std::string_view script, std::string_view name,

@@ -47,10 +47,10 @@ std::pair<RedisReply, Redis::Node*> Redis::route(const RedisCommand& command) {
   if (node == nullptr) node = &nodes_.front();
   bool is_asking = false;
   for (int redirections = 0, silent = 0;;) {
-    const Clock::time_point start = Clock::now();
+    const bool was_resting = node->is_resting();
     std::optional<RedisReply> reply = ask(*node, command, is_asking);
     if (!reply) {
-      if (Clock::now() - start >= address_.timeout && ++silent == max_silent_nodes) {
+      if (!was_resting && node->was_silent && ++silent == max_silent_nodes) {
         for (Node& other : nodes_) {
           if (!other.is_resting())
             other.last_fault = "it is left alone, since others do not answer";
@@ -87,7 +87,6 @@ std::optional<RedisReply> Redis::ask(Node& node, const RedisCommand& command, bo
   while (!node.is_resting()) {
     if (node.connection && !node.connection->is_usable()) node.connection.reset();
     const bool is_reused = node.connection != nullptr;
-    const Clock::time_point start = Clock::now();
     try {
       if (!is_reused) {
         if (address_.tls && !tls_) tls_.emplace(*address_.tls);
@@ -101,8 +100,9 @@ std::optional<RedisReply> Redis::ask(Node& node, const RedisCommand& command, bo
       // After a failover, the old primary is a replica and the name leads to the new one.
       if (!is_reused || reply.code() != "READONLY") return reply;
     } catch (const Error& error) {
+      node.was_silent = dynamic_cast<const PeerTimeout*>(&error) != nullptr;
       // Servers close idle connections, which shows at once and deserves another try.
-      if (!is_reused || Clock::now() - start >= address_.timeout) {
+      if (!is_reused || node.was_silent) {
         node.last_fault = error.what();
         node.resting_until = Clock::now() + rest;
         tls_.reset();  // The certificates may have been renewed by the next try.

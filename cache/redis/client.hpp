@@ -52,6 +52,7 @@ class Redis {
     std::unique_ptr<RedisConnection> connection{};
     Clock::time_point resting_until{};
     std::string last_fault{};
+    bool was_silent = false;
 
     bool is_resting() const { return Clock::now() < resting_until; }
   };

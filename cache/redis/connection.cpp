@@ -19,6 +19,13 @@ constexpr std::size_t max_reply_bytes = std::size_t{513} << 20;
 /// That of CLUSTER SLOTS.
 constexpr int max_reply_depth = 3;
 
+/// A server does its handshakes on the thread that answers commands. When many machines connect
+/// together, it is therefore silent for long even to those that are through.
+Patience patience_with(const RedisAddress& address) {
+  const auto whole = timeouts_per_exchange * address.timeout;
+  return {address.tls ? whole : address.timeout, whole};
+}
+
 /// A cluster often gives its nodes' IP addresses while they all have a certificate for the name in
 /// the URL. Whoever has that certificate is given the password in any case.
 std::vector<std::string> certified_names(const RedisAddress& address, const Endpoint& endpoint) {
@@ -84,9 +91,7 @@ RedisConnection::RedisConnection(const RedisAddress& address, const Endpoint& en
       reader_(redisReaderCreate(), redisReaderFree) {
   if (!reader_) throw std::bad_alloc();
   if (tls != nullptr) {
-    // A handshake is much work for the server, and machines that start together queue for it.
-    const auto whole = timeouts_per_exchange * address.timeout;
-    Patience patience{whole, whole};
+    Patience patience = patience_with(address);
     tls_.emplace(*tls, socket_, certified_names(address, endpoint), patience);
   }
   if (!address.user.empty() || !address.password.empty()) log_in();
@@ -109,8 +114,7 @@ bool RedisConnection::is_usable() const {
 }
 
 RedisReply RedisConnection::exchange(const RedisCommand& command) {
-  const auto start = std::chrono::steady_clock::now();
-  Patience patience{address_.timeout, timeouts_per_exchange * address_.timeout};
+  Patience patience = patience_with(address_);
   try {
     if (tls_) {
       tls_->send(formatted(command), patience);
@@ -118,9 +122,11 @@ RedisReply RedisConnection::exchange(const RedisCommand& command) {
       socket_.send(formatted(command), patience);
     }
     return read_reply(patience);
+  } catch (const PeerTimeout&) {
+    throw;
   } catch (const Error& error) {
     // A server that dislikes the kind of connection may hang up without a word.
-    if (last_reply_ || std::chrono::steady_clock::now() - start >= address_.timeout) throw;
+    if (last_reply_) throw;
     fail(ErrorCode::io, "{}; it may require {}", error.what(),
          !tls_                                    ? "TLS (rediss://)"
          : address_.tls->certificate_file.empty() ? "a client certificate ('cert' and 'key')"

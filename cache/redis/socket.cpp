@@ -18,17 +18,14 @@ namespace {
 /// How long one of a name's addresses is tried before the next joins it, as in RFC 8305.
 constexpr std::chrono::milliseconds head_start{100};
 
-/// Returns whether any became ready in time.
-bool poll_for(std::span<pollfd> sockets, std::chrono::nanoseconds limit) {
-  using namespace std::chrono;
-  const auto deadline = steady_clock::now() + limit;
-  while (true) {
-    const std::int64_t left = ceil<milliseconds>(deadline - steady_clock::now()).count();
-    const int ready =
-        ::poll(sockets.data(), sockets.size(), static_cast<int>(std::max<std::int64_t>(left, 0)));
-    if (ready >= 0) return ready > 0;
-    if (errno != EINTR) throw Error(ErrorCode::io, errno_text());
-  }
+/// As `wait_for_peer`, until any of them is ready.
+std::optional<std::chrono::nanoseconds> poll_for(std::span<pollfd> sockets,
+                                                 std::chrono::nanoseconds limit) {
+  return wait_for_peer(limit, [&](std::chrono::milliseconds slice) {
+    const int ready = ::poll(sockets.data(), sockets.size(), static_cast<int>(slice.count()));
+    if (ready < 0 && errno != EINTR) throw Error(ErrorCode::io, errno_text());
+    return ready > 0;
+  });
 }
 
 /// The thread takes none of the application's signals.
@@ -68,8 +65,11 @@ Resolver::Addresses Resolver::resolve(const Endpoint& endpoint, std::chrono::mil
     run_detached(std::packaged_task<void()>(std::move(task)));
     pending_ = std::move(answer);
   }
-  if (pending_.wait_for(timeout) != std::future_status::ready)
-    fail(ErrorCode::io, "its name was not resolved within {} ms", timeout.count());
+  const auto is_answered = [&](std::chrono::milliseconds slice) {
+    return pending_.wait_for(slice) == std::future_status::ready;
+  };
+  if (!wait_for_peer(timeout, is_answered))
+    throw PeerTimeout(fmt::format("its name was not resolved within {} ms", timeout.count()));
   const Answer answer = pending_.get();
   if (!answer.addresses)
     fail(ErrorCode::io, "its name cannot be resolved: {}", gai_strerror(answer.status));
@@ -100,7 +100,7 @@ Socket::Socket(const addrinfo& addresses, std::chrono::milliseconds timeout) {
     if (!poll_for(pending, limit)) {
       left -= limit;
       if (left.count() == 0)
-        fail(ErrorCode::io, "it did not accept a connection within {} ms", timeout.count());
+        throw PeerTimeout(fmt::format("it accepted no connection within {} ms", timeout.count()));
       continue;
     }
     const auto done = std::ranges::find_if(pending, &pollfd::revents);
@@ -118,14 +118,12 @@ Socket::Socket(const addrinfo& addresses, std::chrono::milliseconds timeout) {
 void Socket::await(short event, Patience& patience) {
   if (errno == EINTR) return;
   if (errno != EAGAIN) throw Error(ErrorCode::io, errno_text());
-  const auto start = std::chrono::steady_clock::now();
   const auto limit = std::min(patience.each_wait, patience.left);
   pollfd socket{descriptor_.get(), event, 0};
-  if (!poll_for({&socket, 1}, limit)) {
-    throw Error(ErrorCode::io,
-                limit == patience.each_wait ? "it does not answer" : "it answers too slowly");
-  }
-  patience.left -= std::min(limit, std::chrono::steady_clock::now() - start);
+  const auto spent = poll_for({&socket, 1}, limit);
+  if (!spent)
+    throw PeerTimeout(limit == patience.each_wait ? "it does not answer" : "it answers too slowly");
+  patience.left -= *spent;
 }
 
 void Socket::send(std::string_view bytes, Patience& patience) {

@@ -8,17 +8,10 @@
 #include <memory>
 
 #include "cache/redis/address.hpp"
+#include "cache/redis/patience.hpp"
 #include "support/posix.hpp"
 
 namespace primjit::detail {
-
-/// How long one exchange may wait for the peer. Only waiting counts, so a process that is itself
-/// slow or stopped does not blame the peer.
-struct Patience {
-  std::chrono::nanoseconds each_wait;
-  /// Ends an exchange with a peer that trickles.
-  std::chrono::nanoseconds left;
-};
 
 /// Looks up one endpoint, as often as it is needed.
 class Resolver {

@@ -177,6 +177,9 @@ TlsSession::TlsSession(const TlsContext& context, Socket& socket,
 
   try {
     drive([&] { return ssl.SSL_connect(session); }, patience);
+  } catch (const PeerTimeout& error) {
+    throw PeerTimeout(
+        fmt::format("the TLS handshake failed: {}; it may not use TLS", error.what()));
   } catch (const Error& error) {
     const long verdict = ssl.SSL_get_verify_result(session);
     if (verdict == X509_V_OK) fail(ErrorCode::io, "the TLS handshake failed: {}", error.what());

@@ -10,15 +10,16 @@ namespace {
 
 using namespace detail;
 
-/// The servers share two cores with the load, and no test may depend on the time.
+/// For the tests that are not about timeouts.
 constexpr const char* unhurried = "timeout=30";
 constexpr int numbered_entries = 48;
 
 /// Its certificates have a name, and its nodes give their IP addresses.
-std::string secure_url_of(const Fleet& fleet, const RedisServer& seed) {
+std::string secure_url_of(const Fleet& fleet, const RedisServer& seed,
+                          const std::string& options = unhurried) {
   return Fleet::url_of(seed,
                        "/0?cacert=" + fleet.path("ca.pem") + "&cert=" + fleet.path("client.pem") +
-                           "&key=" + fleet.path("client.key") + "&" + unhurried,
+                           "&key=" + fleet.path("client.key") + "&" + options,
                        "rediss://localhost");
 }
 
@@ -195,7 +196,8 @@ TEST_CASE_FIXTURE(Fleet, "a shard is killed under load, and its replica takes ov
 
 TEST_CASE_FIXTURE(Fleet, "200 machines compile each key once, over TLS and while slots move") {
   RedisCluster cluster(*this, {.certified_for = "DNS:localhost"});
-  url = secure_url_of(*this, cluster[0]);
+  // With the default timeout, although they leave the servers a hundredth of a core each.
+  url = secure_url_of(*this, cluster[0], "");
   const std::array types{std::pair("i8", i8), std::pair("i16", i16), std::pair("i32", i32),
                          std::pair("i64", i64)};
   Strings names;
