@@ -62,7 +62,7 @@ set(quick_suites arguments "c api" cache cli deployment formats housekeeping lay
 set(suites ${quick_suites} bench check compilers "every primitive" examples
   "gpu compiles" guest headers "shared code" kernels limits loops machine math mutations pages processes remote
   "remote access" "remote cluster" "remote tls" tuner workers)
-set(full_suites "bench beside cub" "other gpus")
+set(full_suites "bench beside cub" "other gpus" "remote crowd")
 foreach(suite IN LISTS suites)
   add_test(NAME "${suite}" COMMAND primjit-tests "--test-suite=${suite}")
 endforeach()

@@ -8,20 +8,30 @@
 #include "support/text.hpp"
 
 namespace primjit::detail {
+namespace {
+
+/// The number that a word of a file in `/proc` starts with; 0 if there is none.
+double number_in(const char* file, std::size_t word) {
+  try {
+    const std::string text = read_file(file);
+    const std::vector<std::string_view> words = split(text, ' ');
+    if (word >= words.size()) return 0;
+    return parse_number(words[word].substr(0, words[word].find('/'))).value_or(0);
+  } catch (const Error&) {
+    return 0;
+  }
+}
+
+}  // namespace
 
 double host_crowding() {
-  std::string load;
-  try {
-    load = read_file("/proc/loadavg");
-  } catch (const Error&) {
-    return 1;
-  }
-  // Three averages, and then RUNNING/ALL.
-  const std::vector<std::string_view> words = split(load, ' ');
-  if (words.size() < 4) return 1;
-  const double running = parse_number(words[3].substr(0, words[3].find('/'))).value_or(0);
   const auto cores = static_cast<double>(std::max(::sysconf(_SC_NPROCESSORS_ONLN), 1L));
-  return std::clamp(running / (4 * cores), 1.0, 64.0);
+  const double threads_per_core = number_in("/proc/loadavg", 3) / cores;
+  // That misses a container's quota, which shows in how long the main thread has waited for a core
+  // against how long it has run. Both are in nanoseconds, and a short life says little.
+  const double waited_per_run =
+      number_in("/proc/self/schedstat", 1) / (number_in("/proc/self/schedstat", 0) + 50e6);
+  return std::clamp(std::max(threads_per_core, waited_per_run) / 4, 1.0, 64.0);
 }
 
 std::optional<std::chrono::nanoseconds> wait_for_peer(

@@ -29,8 +29,8 @@ struct Patience {
   std::chrono::nanoseconds left;
 };
 
-/// By how much the clock runs slow just now: 1 for up to four running threads a core, and in
-/// proportion beyond that, up to 64.
+/// By how much the clock runs slow just now: 1 while a thread gets a quarter of a core, and in
+/// proportion below that, up to 64.
 double host_crowding();
 
 /// Calls `is_ready_within` with short times until it returns true, and returns how much of `limit`

@@ -81,6 +81,40 @@ void move_slots_under_load(const Fleet& fleet, RedisCluster& cluster) {
     CHECK(cluster[shard].ask({"ACL", "LOG"}).items.empty());
 }
 
+void start_200_machines(const std::string& options) {
+  Fleet fleet;
+  RedisCluster cluster(fleet, {.certified_for = "DNS:localhost"});
+  fleet.url = secure_url_of(fleet, cluster[0], options);
+  const std::array types{std::pair("i8", i8), std::pair("i16", i16), std::pair("i32", i32),
+                         std::pair("i64", i64)};
+  Strings names;
+  for (const auto& [spelled, type] : types)
+    names.insert(names.end(), {fleet.name_of(type) + ":lease", fleet.name_of(type)});
+
+  std::vector<Finished> results(200);
+  std::atomic<std::size_t> finished = 0;
+  all_at_once(results.size() + 1, [&](std::size_t k) {
+    if (k < results.size()) {
+      results[k] =
+          fleet.primjit(sum_command(types.at(k % types.size()).first), fleet.new_machine());
+      ++finished;
+      return;
+    }
+    // Once machines are asking for leases, and then once the first has its result.
+    CHECK(eventually([&] { return has(cluster[0].run({"INFO", "commandstats"}), "cmdstat_get"); }));
+    for (const std::string& name : names) cluster.start_move(name);
+    eventually([&] { return finished > 0; });
+    for (const std::string& name : names) cluster.finish_move(name);
+  });
+  std::array<std::size_t, types.size()> compiles{};
+  for (std::size_t k = 0; k < results.size(); ++k) {
+    CHECK(results[k].status == 0);
+    check_sum(results[k], "");
+    compiles.at(k % types.size()) += occurrences(results[k].output, "compiled");
+  }
+  for (const std::size_t count : compiles) CHECK(count == 1);
+}
+
 }  // namespace
 
 TEST_SUITE_BEGIN("remote cluster");
@@ -194,37 +228,8 @@ TEST_CASE_FIXTURE(Fleet, "a shard is killed under load, and its replica takes ov
   check_sum(primjit(sum_command(), new_machine()), "remote");
 }
 
-TEST_CASE_FIXTURE(Fleet, "200 machines compile each key once, over TLS and while slots move") {
-  RedisCluster cluster(*this, {.certified_for = "DNS:localhost"});
-  // With the default timeout, although they leave the servers a hundredth of a core each.
-  url = secure_url_of(*this, cluster[0], "");
-  const std::array types{std::pair("i8", i8), std::pair("i16", i16), std::pair("i32", i32),
-                         std::pair("i64", i64)};
-  Strings names;
-  for (const auto& [spelled, type] : types)
-    names.insert(names.end(), {name_of(type) + ":lease", name_of(type)});
-
-  std::vector<Finished> results(200);
-  std::atomic<std::size_t> finished = 0;
-  all_at_once(results.size() + 1, [&](std::size_t k) {
-    if (k < results.size()) {
-      results[k] = primjit(sum_command(types.at(k % types.size()).first), new_machine());
-      ++finished;
-      return;
-    }
-    // Once machines are asking for leases, and then once the first has its result.
-    CHECK(eventually([&] { return has(cluster[0].run({"INFO", "commandstats"}), "cmdstat_get"); }));
-    for (const std::string& name : names) cluster.start_move(name);
-    eventually([&] { return finished > 0; });
-    for (const std::string& name : names) cluster.finish_move(name);
-  });
-  std::array<std::size_t, types.size()> compiles{};
-  for (std::size_t k = 0; k < results.size(); ++k) {
-    CHECK(results[k].status == 0);
-    check_sum(results[k], "");
-    compiles.at(k % types.size()) += occurrences(results[k].output, "compiled");
-  }
-  for (const std::size_t count : compiles) CHECK(count == 1);
+TEST_CASE("200 machines compile each key once, over TLS and while slots move") {
+  start_200_machines(unhurried);
 }
 
 TEST_CASE_FIXTURE(Fleet, "Valkey serves as a cluster over TLS, with the same user") {
@@ -243,5 +248,10 @@ TEST_CASE_FIXTURE(Fleet, "Valkey serves as a cluster over TLS, with the same use
 }
 
 TEST_SUITE_END();
+
+// They leave the servers a hundredth of a core each, so this depends on the machine.
+TEST_CASE("200 machines do so with the default timeout" * doctest::test_suite("remote crowd")) {
+  start_200_machines("");
+}
 
 }  // namespace primjit::testing
