@@ -173,13 +173,12 @@ SmallPtrSet<Function*, 16> functions_with_hooks(Module& module) {
   const GlobalVariable* const state = module.getNamedGlobal("pj_sim");
   SmallVector<Function*> found;
   for (Function& function : module) {
-    if (function.getName() == "pj_kernel") {
-      found.push_back(&function);
-    } else if (hook_of(function) == Hook::none &&
-               any_of(instructions(function), [&](const Instruction& instruction) {
-                 return hook_of(&instruction) != Hook::none || isa<FenceInst>(instruction) ||
-                        is_contained(instruction.operands(), state);
-               })) {
+    if (function.getName() == "pj_kernel" ||
+        (hook_of(function) == Hook::none &&
+         any_of(instructions(function), [&](const Instruction& instruction) {
+           return hook_of(&instruction) != Hook::none || isa<FenceInst>(instruction) ||
+                  is_contained(instruction.operands(), state);
+         }))) {
       found.push_back(&function);
     }
   }

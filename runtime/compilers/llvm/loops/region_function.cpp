@@ -105,16 +105,15 @@ Value* RegionWriter::uniform(Value* value) {
   };
   const auto operand = [&](Value* used) { return uniform(used); };
   const auto* const instruction = dyn_cast<Instruction>(value);
+  // An offset is added again in each region, so that addresses with one base need one register.
   const auto* const address = dyn_cast<GetElementPtrInst>(value);
+  const bool is_offset = address != nullptr && address->hasAllConstantIndices();
   Value* result = nullptr;
   if (instruction == nullptr) {
     result = load(offsetof(BlockFrame, parameters));
   } else if (const std::optional<std::size_t> member = member_read_by(value)) {
     result = load(offset_in_block(*member));
-  } else if (address != nullptr && address->hasAllConstantIndices()) {
-    // Addresses with one base then need one register.
-    result = clone_anywhere(once_, *instruction, operand);
-  } else if (!body_.has(instruction->getParent()) || isa<PHINode>(value)) {
+  } else if (!is_offset && (!body_.has(instruction->getParent()) || isa<PHINode>(value))) {
     result = load(kernel_.frame.slot_of(value));
   } else if (hook_of(value) == Hook::barrier) {
     result = load(offsetof(BlockFrame, votes));
