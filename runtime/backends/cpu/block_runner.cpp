@@ -57,8 +57,9 @@ BlockRunner::BlockRunner(const KernelTable& table, const sim::Launch& launch)
   block_->parameters = launch.parameters;
 
   everyone_ = {take_runs(), threads / width_, threads};
-  for (std::uint16_t row = 0; row < everyone_.count; ++row) {
-    everyone_.runs[row] = {0, static_cast<std::uint16_t>(width_), row, 0};
+  for (unsigned row = 0; row < everyone_.count; ++row) {
+    everyone_.runs[row] = {0, static_cast<std::uint16_t>(width_), static_cast<std::uint16_t>(row),
+                           0};
     threads_->y[row] = static_cast<std::uint16_t>(row % launch.geometry.block[1]);
     threads_->z[row] = static_cast<std::uint16_t>(row / launch.geometry.block[1]);
   }
