@@ -149,17 +149,19 @@ if(PRIMJIT_WITH_PYTHON)
   endforeach()
   set(distributed "${CMAKE_CURRENT_SOURCE_DIR}/python/distributed")
   primjit_program_test("python distributed" ${pytest} "${distributed}" -m "not full")
-  primjit_program_test("python distributed, the rest" ${pytest} "${distributed}" -m full ${full})
-  foreach(part numpy frameworks kit distributed "distributed, the rest")
+  primjit_program_test("python distributed, in full" ${pytest} "${distributed}" ${full})
+  foreach(part numpy frameworks kit distributed "distributed, in full")
     set_property(TEST "python ${part}" APPEND PROPERTY ENVIRONMENT
       "PYTHONPATH=${PROJECT_BINARY_DIR}/python" "PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/pycache")
     set_tests_properties("python ${part}" PROPERTIES COST 160)
   endforeach()
+  set_property(TEST "python distributed, in full" APPEND PROPERTY ENVIRONMENT
+    PRIMJIT_TEST_ALL_SHARDINGS=1)
   set_property(TEST "python kit" APPEND PROPERTY ENVIRONMENT "PRIMJIT_BUILD=${PROJECT_BINARY_DIR}"
     "PRIMJIT_KIT_PYTHON=${PRIMJIT_PYTHON312}")
   set_tests_properties("python kit" PROPERTIES COST 120 TIMEOUT 1200)
   # That is pytest's status if the frameworks are not installed.
-  set_tests_properties("python frameworks" "python distributed" "python distributed, the rest"
+  set_tests_properties("python frameworks" "python distributed" "python distributed, in full"
     PROPERTIES SKIP_RETURN_CODE 5)
 
   set(install_test "${CMAKE_CURRENT_SOURCE_DIR}/install/run.sh" "${PROJECT_BINARY_DIR}")

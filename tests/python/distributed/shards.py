@@ -1,6 +1,7 @@
 """Ways to shard an array over the ranks of the default group, and what the tests ask of each."""
 
 import contextlib
+import os
 from unittest import mock
 
 import torch
@@ -10,11 +11,11 @@ import primjit
 from primjit import distributed
 
 # The ranks' shares, in proportion.
-_SHARES = {
-    1: [[1]],
-    2: [[1, 1], [1, 6], [0, 1], [1, 0]],
-    4: [[1, 1, 1, 1], [5, 1, 9, 2], [0, 3, 0, 2], [2, 0, 1, 0], [0, 0, 1, 0]],
-}
+_SHARES = {1: [[1]], 2: [[1, 6], [0, 1]], 4: [[5, 1, 0, 9]]}
+# With more ranks than cores a collective takes milliseconds, so only `ctest -C full` adds these.
+if os.environ.get("PRIMJIT_TEST_ALL_SHARDINGS"):
+    _SHARES[2] += [[1, 1], [1, 0]]
+    _SHARES[4] += [[1, 1, 1, 1], [5, 1, 9, 2], [0, 3, 0, 2], [2, 0, 1, 0], [0, 0, 1, 0]]
 
 
 def splits(length):
