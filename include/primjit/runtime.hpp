@@ -42,7 +42,7 @@ struct Config {
   bool no_compile = false;
   /// A manifest to which each distinct request is appended (`PRIMJIT_RECORD`).
   std::string record{};
-  /// `redis://[[user]:password@]host[:port][/database]` (`PRIMJIT_REMOTE`).
+  /// `redis://[[user]:password@]host[:port][/database]`, or `rediss://...` (`PRIMJIT_REMOTE`).
   std::string remote{};
   /// What the remote's entries are authenticated with (`PRIMJIT_REMOTE_SECRET`). Required.
   std::string remote_secret{};
