@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "runtime/bindings/python/invocation.hpp"
+#include "runtime/types/types.hpp"
 
 namespace primjit::python {
 
@@ -22,6 +23,9 @@ std::optional<Binding> Invocation::binding(std::span<const Operand* const> array
     Binding::Bound& bound = saved.arguments.emplace_back(std::string(name), argument);
     const View view = argument.view();
     if (argument.kind() == Argument::Kind::value) {
+      // A time can be given as "now".
+      if (std::ranges::any_of(detail::leaves_of(view.type()), detail::is_time, &detail::Leaf::type))
+        return std::nullopt;
       bound.bytes.assign(static_cast<const char*>(view.data()), view.bytes());
     } else if (argument.kind() != Argument::Kind::pointer || view.data() != nullptr) {
       const auto found = std::ranges::find(arrays, name, &Operand::name);

@@ -1,5 +1,7 @@
 """A call that repeats an earlier one takes its request and arguments, and must not show that."""
 
+import time
+
 import numpy as np
 import pytest
 
@@ -39,6 +41,15 @@ def test_numbers_that_compare_equal_are_told_apart():
     for value in (0.0, 0.0, 0.0, -0.0, 0, False):
         copied = primjit.transform(x, params={"p": value}, load="p")
         assert repr(copied[0].item()) == repr(value)
+
+
+def test_a_time_in_words_is_read_at_each_call():
+    past = np.zeros(1, "datetime64[s]")
+    for _ in TIMES:
+        earlier = primjit.reduce(past, op="max", init="now")
+    while np.datetime64("now") == earlier:
+        time.sleep(0.01)
+    assert primjit.reduce(past, op="max", init="now") > earlier
 
 
 def test_an_array_that_needs_other_handling_gets_it():
