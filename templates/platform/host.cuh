@@ -5,6 +5,10 @@
 
 #define PJ_EXPORT extern "C" __attribute__((visibility("default")))
 
+// Binaries name no version of a function, so glibc gives them its oldest `memcpy`, which has no
+// AVX. `memmove` has one version, and is as quick as the newer `memcpy`.
+asm(".set memcpy, memmove");
+
 namespace primjit::platform {
 
 /// One host thread runs a whole block, so for that only the compiler needs a fence.

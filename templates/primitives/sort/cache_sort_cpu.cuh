@@ -33,11 +33,9 @@ struct SortItems {
     if constexpr (has_payload) PJ_MEMCPY(payload + p, from.payload + q, sizeof(Payload));
   }
 
-  /// Binaries name no version of a function, and for `memcpy` glibc then gives one without AVX.
   PJ_INLINE void copy(const SortItems& from, i64 count, bool with_payload = true) const {
-    __builtin_memmove(keys, from.keys, count * sizeof(Key));
-    if (has_payload && with_payload)
-      __builtin_memmove(payload, from.payload, count * sizeof(Payload));
+    PJ_MEMCPY(keys, from.keys, count * sizeof(Key));
+    if (has_payload && with_payload) PJ_MEMCPY(payload, from.payload, count * sizeof(Payload));
   }
 };
 
