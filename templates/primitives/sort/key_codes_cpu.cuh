@@ -228,7 +228,9 @@ class CodeScale {
   }
 
   /// Whether different codes get different numbers.
-  PJ_INLINE bool is_exact() const { return shift_ == 0 && last_shift_ == 0; }
+  PJ_INLINE bool is_exact() const {
+    return shift_ == 0 && last_shift_ == 0 && gap_begin_ == gap_end_;
+  }
 
   template <class Codes>
   PJ_INLINE SortVector<u32> operator()(const Codes& codes) const {

@@ -37,6 +37,8 @@ struct SortRange {
   bool in_last;
   /// Whether they are a bucket of an earlier round.
   bool is_bucket;
+  /// Whether its sample is in order, so that this round only copies it to `last`.
+  bool only_copied;
   /// Whether its cells are equal on a logarithmic scale.
   bool logarithmic;
   /// The codes of a bucket's keys, or else of a sample.
@@ -68,7 +70,8 @@ struct SampleSort {
   long range_count;
   long tiles;
   long buckets;
-  /// A row for each tile: where each of its buckets starts, and where the last one ends.
+  /// A row for each tile: where each of its buckets starts, and where the last one ends. The row
+  /// of a tile that is only copied starts with whether its keys are out of order.
   unsigned short* starts;
   long row_length;
 };

@@ -9,6 +9,9 @@
 //    bucket that is too large for that becomes a range of a later round.
 //
 // Every step keeps equal keys in order.
+//
+// If the sample is in order, all keys may well be, as equal ones are. The round then only copies
+// them to the output and checks that. If they are not, a later round sorts them from there.
 #pragma once
 
 #include <primjit/primitives/sort/cache_sort_cpu.cuh>
@@ -109,6 +112,9 @@ class SampleSort {
       const u64 offset = k * stretch + (random >> 24) % (stretch - cluster + 1);
       fetch(range, static_cast<i64>(offset), cluster, room.items() + i64{k} * cluster);
     }
+    range.only_copied = state_.last_is_output && !range.in_last &&
+                        room.sorter.order.first_fall(room.items().keys, 0, count) == count;
+    if (range.only_copied) return;
     if (!range.is_bucket) {
       const CodeBounds bounds = room.sorter.order.bounds(room.items().keys, count);
       range.least = bounds.least;
@@ -140,6 +146,14 @@ class SampleSort {
       const abi::SortRange& range = state_.ranges[index];
       const i64 offset = (tile - range.first_tile) * tile_items;
       const int count = static_cast<int>(lesser<i64>(range.size - offset, tile_items));
+      u16* const starts = state_.starts + tile * state_.row_length;
+      if (range.only_copied) {
+        read(range, offset, count, room.items());
+        (last(range) + offset).copy(room.items(), count, moves_payload());
+        starts[0] =
+            count > sort_lanes && room.sorter.order.first_fall(room.items().keys, 0, count) < count;
+        continue;
+      }
       const u16* const before = state_.shares[index].before;
       const int bits = range.bucket_bits;
       u16* const digits = room.sorter.digits;
@@ -171,7 +185,6 @@ class SampleSort {
       u32 ends[tile_items / 16];
       room.sorter.distribute(room.items(), room.spare(), count, ends, 1 << bits);
       (other(range) + offset).copy(room.spare(), count, moves_payload());
-      u16* const starts = state_.starts + tile * state_.row_length;
       starts[0] = 0;
       cpu::for_vectors(1 << bits, [&](i64 b) {
         cpu::store_vector<u16>(starts + 1 + b, cpu::load_vector<u32>(ends + b));
@@ -182,6 +195,10 @@ class SampleSort {
   /// A block takes one bucket.
   PJ_INLINE void collect(platform::Block block) const {
     const abi::SortRange& range = state_.ranges[find(&abi::SortRange::first_bucket, block.index)];
+    if (range.only_copied) {
+      if (block.index == range.first_bucket) check_copy(range);
+      return;
+    }
     const i64 tiles = divide_up<i64>(range.size, tile_items);
     const i64 row = state_.row_length;
     const u16* const column =
@@ -262,6 +279,22 @@ class SampleSort {
     if (!pass.moves_payload()) return;
 #pragma clang loop interleave_count(1) unroll(disable)
     for (i64 p = 0; p < count; ++p) pass.put_payload(first + p, payload[p]);
+  }
+
+  /// Puts off a copied range if its keys fall within a tile, or where two tiles meet.
+  PJ_INLINE void check_copy(abi::SortRange range) const {
+    const KeyCodes<Key, Job::descending> order(job_.step().begin_bit, job_.step().end_bit);
+    const u16* falls = state_.starts + range.first_tile * state_.row_length;
+#pragma nounroll
+    for (i64 offset = 0; offset < range.size; offset += tile_items, falls += state_.row_length) {
+      // These keys include all of a last tile that was too short to check itself.
+      const i64 first = offset == 0 ? 0 : offset - sort_lanes;
+      const i64 count = lesser<i64>(range.size - first, i64{2} * sort_lanes);
+      if (*falls != 0 || order.first_fall(last(range).keys + first, 0, count) < count) {
+        range.in_last = true;
+        return put_off(range);
+      }
+    }
   }
 
   PJ_INLINE bool moves_payload() const { return state_.last_payload != nullptr; }

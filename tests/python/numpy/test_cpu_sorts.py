@@ -77,6 +77,19 @@ def test_pairs_in_place_through_several_rounds(lanes: int | None) -> None:
             assert_picks(out, keys, moved.astype(np.intp))
 
 
+@pytest.mark.parametrize("lanes", LANES)
+def test_one_key_out_of_order_that_the_sample_misses(lanes: int | None) -> None:
+    tile = 16384
+    for count in (2 * tile + 1, 2 * tile + 4, 2 * tile + 5, 2 * tile + 17, 3 * tile):
+        for place in (1, tile // 2, tile - 1, tile, tile + 1, 2 * tile, count - 1):
+            keys = np.arange(count, dtype="f8")
+            keys[place] -= 1.5
+            out, moved = keys.copy(), np.arange(count, dtype="i4")
+            primjit.sort(out, values=moved, out=out, values_out=moved, **at_width(lanes))
+            np.testing.assert_array_equal(moved, stable_order(keys))
+            assert_picks(out, keys, moved.astype(np.intp))
+
+
 def test_buckets_of_equal_keys_reach_a_store() -> None:
     keys = np.random.default_rng(1).integers(0, 2, 400_000).astype("i4")
     order = primjit.argsort(keys.copy(), store="out[i] = v + 1", overwrite_input=True)
@@ -111,3 +124,9 @@ def test_top_k(dtype: str, lanes: int | None) -> None:
                 out, index = primjit.top_k(keys, k, descending=True, **at_width(lanes))
                 np.testing.assert_array_equal(index, order[:k])
                 assert_picks(out, keys, order[:k])
+
+
+def test_kernels_do_not_call_the_memcpy_that_has_several_versions() -> None:
+    code = primjit.plan("sort", type="i32", device="cpu").binary.code
+    assert b"\0memmove\0" in code
+    assert b"\0memcpy\0" not in code
