@@ -142,34 +142,45 @@ struct NumPyAllocator {
   };
 };
 
-/// NumPy's `PyDataMem_SetHandler`, which returns the allocator before, or null on an error.
-using SetAllocator = PyObject*(PyObject* allocator);
-SetAllocator* set_numpy_allocator = nullptr;
+/// The part of the table of NumPy's C API that is about allocators, from version 1.22 on.
+struct AllocatorApi {
+  static constexpr int place = 304;
+
+  /// It returns the allocator before, or null on an error.
+  PyObject* (*set)(PyObject* allocator);
+  PyObject* (*get)();
+  PyObject* const* standard;
+};
+
+const AllocatorApi* numpy_api = nullptr;
 
 }  // namespace
 
 ResultMemory::ResultMemory(std::size_t bytes) {
   if (bytes < least_block_bytes) return;
-  if (set_numpy_allocator == nullptr) {
-    // Its place in the table of NumPy's C API, from version 1.22 on.
-    constexpr int place = 304;
+  if (numpy_api == nullptr) {
     const nb::object table = helper("numpy", "empty").attr("__self__").attr("_ARRAY_API");
-    auto* const* const functions = static_cast<void**>(nb::borrow<nb::capsule>(table).data());
-    set_numpy_allocator = reinterpret_cast<SetAllocator*>(functions[place]);
+    auto* const* const entries = static_cast<void**>(nb::borrow<nb::capsule>(table).data());
+    numpy_api = reinterpret_cast<const AllocatorApi*>(entries + AllocatorApi::place);
   }
+  // A program that has set an allocator may rely on its memory, which might be pinned or shared.
+  const nb::object current = nb::steal(numpy_api->get());
+  if (!current.is_valid()) throw nb::python_error();
+  if (current.ptr() != *numpy_api->standard) return;
   static const nb::handle ours = nb::capsule(new NumPyAllocator, "mem_handler").release();
-  outer_ = nb::steal(set_numpy_allocator(ours.ptr()));
+  outer_ = nb::steal(numpy_api->set(ours.ptr()));
   if (!outer_.is_valid()) throw nb::python_error();
 }
 
 ResultMemory::~ResultMemory() {
-  if (outer_.is_valid()) Py_DecRef(set_numpy_allocator(outer_.ptr()));
+  if (outer_.is_valid()) Py_DecRef(numpy_api->set(outer_.ptr()));
 }
 
 bool ResultMemory::shrink(void* data, std::size_t bytes) {
   const std::size_t all = BlockPool::instance().size_of(data);
   const std::size_t kept = in_huge_pages(bytes);
-  if (bytes < huge_page_bytes || all < kept) return false;
+  // The whole block stays mapped, which counts towards a limit on the address space.
+  if (bytes < std::max(huge_page_bytes, all / 16) || all < kept) return false;
   return madvise(static_cast<char*>(data) + kept, all - kept, MADV_DONTNEED) == 0;
 }
 

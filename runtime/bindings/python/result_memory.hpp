@@ -12,7 +12,8 @@
 namespace primjit::python {
 
 /// While it lives, the large arrays that this thread makes with NumPy get such memory. They own it
-/// as any array does. It does nothing unless one of `bytes` would be large.
+/// as any array does. It does nothing unless one of `bytes` would be large, or if the program
+/// has given NumPy an allocator of its own.
 class ResultMemory {
  public:
   explicit ResultMemory(std::size_t bytes);

@@ -70,6 +70,35 @@ def test_large_results_keep_little_memory_that_they_do_not_use():
     assert resident_mib() - before < 64 + 128
 
 
+def test_a_few_results_keep_little_address_space():
+    x = np.zeros(1 << 24, np.int32)
+    x[: 1 << 19] = 1
+    few = primjit.select(x, params={"limit": 0}, predicate="v > limit")
+    assert len(few) == 1 << 19
+    assert few.base is None
+
+
+def test_large_results_come_from_the_programs_own_allocator(run_python):
+    script = """
+import ctypes, numpy as np, primjit
+from ctypes import PYFUNCTYPE, c_char_p, c_void_p, py_object
+
+pointer_in = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+capsule = PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", ctypes.pythonapi))
+core = np.empty.__self__
+table = (c_void_p * 306).from_address(pointer_in(core._ARRAY_API, None))
+set_allocator = PYFUNCTYPE(py_object, py_object)(table[304])
+standard = PYFUNCTYPE(py_object)(table[305])()
+
+x = np.zeros(1 << 23, np.int32)
+print(core.get_handler_name(primjit.transform(x, load="in + 1")))
+name = b"mem_handler"
+set_allocator(capsule(pointer_in(standard, name), name, None))
+print(core.get_handler_name(primjit.transform(x, load="in + 1")))
+"""
+    assert run_python("-c", script).split() == ["primjit", "default_allocator"]
+
+
 def test_the_tools_are_imported_when_they_are_asked_for(run_python):
     script = """
 import sys, primjit
