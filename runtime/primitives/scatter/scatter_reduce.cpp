@@ -178,9 +178,12 @@ void run_on_cpu(Launcher& launcher, const Tuning& tuning, const Spec& spec, abi:
   step.column_parts = std::clamp<std::int64_t>(std::min(row_bytes / 1024, step.width), 1, blocks);
   // Each owner of places reads the whole index, which a few narrow places do not repay.
   const std::int64_t owners = row_bytes >= 64 ? step.places : step.places * row_bytes / 65536;
+  // Nor do a few owners of single items, unless they wait for memory or for a `load`.
+  const bool alone = step.width == 1 && blocks <= 4 && step.places * row_bytes <= 8 << 20 &&
+                     spec.code("load").empty() && tuning.get<abi::ScatterCpuTuning>().in_place != 0;
   launcher.set_step(step);
   launcher.launch(step.column_parts *
-                  std::clamp<std::int64_t>(owners, 1, blocks / step.column_parts));
+                  std::clamp<std::int64_t>(alone ? 1 : owners, 1, blocks / step.column_parts));
 }
 
 /// Copying the places there and back must not take longer than the rows do.

@@ -46,6 +46,28 @@ PJ_INLINE void for_each_own_row(const Job& job, const Owned& own, Visit visit) {
   }
 }
 
+/// The same for a lone block, and rows of one item. It returns false at an index that is no place.
+template <class Job, class Visit>
+PJ_INLINE bool for_each_row(const Job& job, Visit visit) {
+  constexpr int batch = 32;
+  const IndexedRows<Job> scatter(job);
+  const i64 rows = scatter.counted_rows();
+  const u64 places = job.step().places;
+  for (i64 first = 0; first < rows; first += batch) {
+    cpu::read_ahead<batch>(&job.arguments.index[first]);
+    cpu::read_ahead<batch>(job, first);
+    const i64 end = lesser(first + batch, rows);
+#pragma unroll 2
+    for (i64 row = first; row < end; ++row) {
+      const u64 place = scatter.index(row);
+      if (place >= places) [[unlikely]]
+        return false;
+      visit(row, static_cast<i64>(place));
+    }
+  }
+  return true;
+}
+
 /// For a lone block, if each place is one item and they all fit its stack. It stores nothing until
 /// it has seen every index, so it can check those on its way, which saves the host a pass.
 template <class Job>
@@ -59,21 +81,12 @@ PJ_INLINE void scatter_on_stack(const Job& job) {
   for (i64 place = 0; place < places; ++place)
     totals[place] = afresh ? init : job.code.pj_stored(place);
   PJ_WRITTEN(totals);
-  constexpr int batch = 32;
-  const i64 rows = scatter.counted_rows();
-  for (i64 first = 0; first < rows; first += batch) {
-    cpu::read_ahead<batch>(&job.arguments.index[first]);
-    cpu::read_ahead<batch>(job, first);
-    const i64 end = lesser(first + batch, rows);
-#pragma unroll 2
-    for (i64 row = first; row < end; ++row) {
-      const u64 place = scatter.index(row);
-      if (place >= static_cast<u64>(places)) [[unlikely]] {
-        *job.step().has_stray = true;
-        return;
-      }
-      totals[place] = job.op(totals[place], job.at(row, 0).load(row));
-    }
+  const bool all_placed = cpu::for_each_row(job, [&](i64 row, i64 place) {
+    totals[place] = job.op(totals[place], job.at(row, 0).load(row));
+  });
+  if (!all_placed) {
+    *job.step().has_stray = true;
+    return;
   }
 #pragma clang loop interleave(disable) unroll(disable)
   for (i64 place = 0; place < places; ++place) scatter.finish(place, 0, totals[place]);
@@ -84,10 +97,17 @@ template <class Job>
 PJ_INLINE void scatter_in_place(const Job& job, const Owned& own) {
   const IndexedRows<Job> scatter(job);
   const i64 width = job.step().width;
-  for (i64 place = own.first_place; scatter.starts_afresh() && place < own.first_place + own.places;
-       ++place) {
-    for (i64 column = own.first_column; column < own.end_column; ++column)
-      scatter.finish(place, column, scatter.first(place, column));
+  if (scatter.starts_afresh()) {
+    const typename Job::Value init = job.arguments.init.get();
+    const i64 end = own.first_place + own.places;
+    if (width == 1) {
+      for (i64 place = own.first_place; place < end; ++place) job.at(place, 0).store(place, init);
+    } else {
+      for (i64 place = own.first_place; place < end; ++place) {
+        for (i64 column = own.first_column; column < own.end_column; ++column)
+          scatter.finish(place, column, init);
+      }
+    }
   }
   const auto fold = [&](i64 row, i64 place, i64 column, i64 columns) {
     const i64 at = place * columns + column;
@@ -95,6 +115,10 @@ PJ_INLINE void scatter_in_place(const Job& job, const Owned& own) {
         .store(at,
                job.op(job.code.pj_stored(at), job.at(row, column).load(row * columns + column)));
   };
+  if (width == 1 && own.places == job.step().places) {
+    cpu::for_each_row(job, [&](i64 row, i64 place) { fold(row, place, 0, 1); });
+    return;
+  }
   cpu::for_each_own_row(job, own, [&](i64 row, i64 place) {
     if (width == 1) return fold(row, place, 0, 1);
 #pragma clang loop unroll(disable)
