@@ -74,20 +74,25 @@ Tuning tune_copy(const Spec& spec, const Target& target) {
   // A CPU makes small copies tile by tile, and shares out the others in far larger units.
   if (target.family() == Target::Family::cpu) {
     tuning.items = tuning.kernels[0].items = tuning.kernels[1].items = 512;
-    tuning.set(abi::ExpansionTuning{.least_share = 256, .store_items = 1});
+    tuning.set(abi::ExpansionTuning{.least_share = 256, .store_items = 1, .on_cpu = 1});
   }
   return tuning;
+}
+
+/// About how many there can be, which sizes the second launch.
+std::int64_t outputs_of_search(const Tuning& tuning, const RunArguments& args) {
+  if (!args.has("out")) return max_count;
+  const auto item_bytes = static_cast<std::int64_t>(args.spec().type.size());
+  if (tuning.get<abi::ExpansionTuning>().on_cpu != 0)
+    return args.length("out") * item_bytes / abi::copy_page_bytes;
+  // There is one for each word that a copy touches.
+  return std::min(args.length("out") * (item_bytes / abi::copy_word_bytes + 2), max_count);
 }
 
 void run_copy(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {
   if (args.count() == 0) return;
   launcher.set_step(abi::CopyStep{args.has("in"), args.has("out")});
-  // The search has an output for each word that a copy touches, which is at most this for an item.
-  const auto per_item =
-      static_cast<std::int64_t>(args.spec().type.size() / abi::copy_word_bytes + 2);
-  launch_expansion(
-      launcher, tuning, args,
-      args.has("out") ? std::min(args.length("out") * per_item, max_count) : max_count);
+  launch_expansion(launcher, tuning, args, outputs_of_search(tuning, args));
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ Tuning expansion_tuning(const Spec& spec, const Target& target, int store_items)
   // A block with less to do would mostly repeat its neighbours' scans.
   tuning.set(
       abi::ExpansionTuning{.least_share = static_cast<int>(tuning.capacity()) * (on_cpu ? 16 : 1),
-                           .store_items = store_items});
+                           .store_items = store_items,
+                           .on_cpu = on_cpu});
   return tuning;
 }
 
@@ -40,8 +41,10 @@ void launch_expansion(Launcher& launcher, const Tuning& tuning, const RunArgumen
   // With no runs there is still a total to report.
   launcher.launch_in_turns(std::max<std::int64_t>(tiles, 1), "measure_runs");
   if (tiles == 0 || room == 0) return;
-  const std::int64_t shares =
-      parts_of(tiles * tuning.capacity() + room, tuning.get<abi::ExpansionTuning>().least_share);
+  const auto own = tuning.get<abi::ExpansionTuning>();
+  // The empty end of a tile is no reason to wake a thread.
+  const std::int64_t runs = own.on_cpu != 0 ? args.count() : tiles * tuning.capacity();
+  const std::int64_t shares = parts_of(runs + room, own.least_share);
   launcher.launch(std::min(shares, 2 * launcher.resident_blocks()));
 }
 

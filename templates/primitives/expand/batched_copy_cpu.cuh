@@ -11,7 +11,7 @@ namespace primjit::cpu {
 /// The number of pages of a copy, or 0 for a small copy, which the first kernel makes.
 template <class Job>
 struct CopyPages {
-  static constexpr i64 page_bytes = 1024;
+  static constexpr i64 page_bytes = abi::copy_page_bytes;
   const Job& job;
 
   PJ_INLINE i64 operator()(i64 index) const {

@@ -8,12 +8,15 @@ namespace primjit::abi {
 
 /// A GPU copies a destination's aligned words of this size.
 inline constexpr int copy_word_bytes = 16;
+/// The CPU shares out pages of this size, of the copies that are larger than one.
+inline constexpr long copy_page_bytes = 1024;
 
 struct ExpansionTuning {
   /// The least work that a block of the second kernel takes, counted in runs plus outputs.
   int least_share;
   /// How many outputs of run_length_decode go in one wide store.
   int store_items;
+  int on_cpu;
 };
 
 struct DecodeStep {

@@ -196,6 +196,12 @@ def test_itemwise(x):
     same(primjit.batched_copy([5, 0], [0, 2], [2, 3], in_=row), row[[5, 6, 0, 1, 2]])
 
 
+def test_one_copy_fills_its_output_on_either_side_of_a_page():
+    data = np.arange(1, 600, dtype=np.int32)
+    for size in [255, 256, 257, 511, 512, 513]:
+        same(primjit.batched_copy([1], [0], [size], in_=data), data[1 : size + 1])
+
+
 def test_a_kernel():
     source = "__global__ void k(float* y, double s) { y[blockIdx.x * 4 + threadIdx.x] *= s; }"
     y = np.arange(8, dtype=np.float32)
