@@ -33,7 +33,7 @@ std::vector<std::string> clang_flags(const Target& target) {
       "-fsanitize=integer-divide-by-zero", "-fsanitize-recover=integer-divide-by-zero",
       // No code reads this. Raise it when a change to the passes in `compilers/llvm` must turn
       // older binaries into misses: a bundle is served whichever compiler made it.
-      "-DPJ_PASSES_VERSION=7"};
+      "-DPJ_PASSES_VERSION=8"};
   if (arm) flags.insert(flags.end(), {"-target-feature", "+neon"});
   if (on_cpu) {
     flags.insert(flags.end(), {"-O3", "-vectorize-loops", "-vectorize-slp"});

@@ -8,6 +8,7 @@
 #include "runtime/codegen/parameter_layout.hpp"
 #include "runtime/codegen/source_writer.hpp"
 #include "runtime/description/inits.hpp"
+#include "runtime/description/math_calls.hpp"
 #include "runtime/description/primitive.hpp"
 #include "runtime/types/types.hpp"
 #include "runtime/user_code/tokens.hpp"
@@ -237,6 +238,7 @@ class PrimitiveWriter : SourceWriter {
       line("  static constexpr bool strided = true, has_strided_inputs = {}, reorders = {};",
            spec_.has_strided_inputs(), reorders());
     }
+    if (on_cpu() && calls_math(spec_)) line("  static constexpr bool calls_math = true;");
     line("  static constexpr bool reproducible = {};",
          spec_.primitive->folds && spec_.determinism != Determinism::none && spec_.may_round());
     line("  static constexpr bool store_sees_inputs = {};\n}};",

@@ -14,7 +14,7 @@
   X(exp, 1, f32)   X(exp2, 1, f32)  X(expm1, 1, f32) X(erf, 1, f32)   X(pow, 2, f64)  \
   X(log, 1, f32)   X(log2, 1, f32)  X(log10, 1, f32) X(log1p, 1, f32) X(cbrt, 1, f32) \
   X(sin, 1, f64)   X(cos, 1, f64)   X(tan, 1, f64)   X(hypot, 2, f32)                 \
-  X(asin, 1, f32)  X(acos, 1, f32)  X(atan, 1, f32)  X(atan2, 2, f64)                 \
+  X(asin, 1, f32)  X(acos, 1, f32)  X(atan, 1, f64)  X(atan2, 2, f64)                 \
   X(sinh, 1, f32)  X(cosh, 1, f32)  X(tanh, 1, f32)                                   \
   X(asinh, 1, f32) X(acosh, 1, f32) X(atanh, 1, f32)
 // clang-format on

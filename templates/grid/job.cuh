@@ -93,6 +93,8 @@ struct SharedFields {
   /// Whether any array is strided, whether one of `inputs` is, and whether the run may walk the
   /// items in another order than the caller counts them.
   static constexpr bool strided = false, has_strided_inputs = false, reorders = false;
+  /// On the CPU, whether the code names a function such as `exp`.
+  static constexpr bool calls_math = false;
 };
 
 // Tests such as this are concepts, since NVRTC 12.0 gets a `requires` on a data member wrong.

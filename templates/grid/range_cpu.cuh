@@ -95,4 +95,16 @@ PJ_INLINE void walk(const Job& job, i64 i, i64 end, Visit visit) {
   for (; i < end; ++i) visit(i);
 }
 
+/// Folds `item(s)` into `totals[s]`, for `N` chains as the lanes of one vector. A math function
+/// takes as long for one item as for a whole register, so chains that call one should share the
+/// call.
+template <class Job, class Value, int N, class Item>
+PJ_INLINE void fold_as_lanes(const Job& job, Value (&totals)[N], Item item) {
+  Value items[N];
+#pragma unroll
+  for (int s = 0; s < N; ++s) items[s] = item(s);
+  PJ_VECTORIZE
+  for (int s = 0; s < N; ++s) totals[s] = job.op(totals[s], items[s]);
+}
+
 }  // namespace primjit::cpu

@@ -7,6 +7,7 @@
 
 #include "runtime/backends/cpu/block_runner.hpp"
 #include "runtime/backends/cpu/kernel_stack.hpp"
+#include "runtime/backends/float_mode.hpp"
 #include "runtime/backends/host_executor.hpp"
 #include "runtime/backends/registry.hpp"
 #include "runtime/backends/sim/fiber_kernel.hpp"
@@ -36,12 +37,14 @@ struct Block {
 template <class Work>
 void on_threads(std::int64_t threads, std::atomic<bool>& abandoned, const Work& work) {
   if (threads == 1) {
+    const DefaultFloatMode mode;
     work();
     return;
   }
   std::atomic<int> working = 0;
   tbb::parallel_for(std::int64_t{0}, threads, [&](std::int64_t /*thread*/) {
     try {
+      const DefaultFloatMode mode;
       ++working;
       work();
       --working;

@@ -1,4 +1,5 @@
 // Runs the GPU templates on the host.
+#include "runtime/backends/float_mode.hpp"
 #include "runtime/backends/registry.hpp"
 #include "runtime/backends/sim/fiber_kernel.hpp"
 #include "support/fail.hpp"
@@ -38,6 +39,7 @@ class SimKernel final : public sim::FiberKernel {
     std::unique_lock lock(shared.mutex);
     const std::uint64_t seed = shared.seeds();
     lock.unlock();
+    const DefaultFloatMode mode;
     sim::Scheduler scheduler(launch);
     scheduler.run_shuffled(seed);
     lock.lock();

@@ -8,10 +8,13 @@
 #include "runtime/types/vector_math.hpp"
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
@@ -161,6 +164,62 @@ struct PrepareMath : llvm::PassInfoMixin<PrepareMath> {
   }
 };
 
+using Steps = std::vector<llvm::Instruction*>;
+
+/// The arithmetic of a select's block that serves only its operand number `side`, in order.
+Steps steps_for(llvm::SelectInst& select, unsigned side) {
+  Steps steps;
+  for (std::vector<llvm::Value*> pending{select.getOperand(side)}; !pending.empty();) {
+    auto* const step = llvm::dyn_cast<llvm::Instruction>(pending.back());
+    pending.pop_back();
+    if (step == nullptr || step->getParent() != select.getParent() || !step->hasOneUse() ||
+        step->mayReadFromMemory() || !llvm::isSafeToSpeculativelyExecute(step))
+      continue;
+    steps.push_back(step);
+    llvm::append_range(pending, step->operand_values());
+  }
+  llvm::sort(steps, [](const auto* a, const auto* b) { return a->comesBefore(b); });
+  return steps;
+}
+
+/// Puts the calls that only one side of a select needs under a branch. LLVM takes a placeholder for
+/// cheap, so it makes a select of `if (seldom) x = log(x)`, and every item would pay for the call.
+void branch_around_calls(llvm::SelectInst& select) {
+  const std::array sides{steps_for(select, 1), steps_for(select, 2)};
+  for (const unsigned side : {1U, 2U}) {
+    const Steps& steps = sides[side - 1];
+    if (llvm::none_of(steps, [](const auto* step) { return placeholder_of(*step) != nullptr; }))
+      continue;
+    llvm::IRBuilder<> at(&select);
+    // Unlike a select's, the condition of a branch must not be poison.
+    select.setCondition(at.CreateFreeze(select.getCondition()));
+    llvm::Value* const needed =
+        side == 1 ? select.getCondition() : at.CreateNot(select.getCondition());
+    llvm::BasicBlock* const before = select.getParent();
+    llvm::Instruction* const end = llvm::SplitBlockAndInsertIfThen(needed, &select, false);
+    for (llvm::Instruction* const step : steps)
+      step->moveBefore(*end->getParent(), end->getIterator());
+    at.SetInsertPoint(&select);
+    llvm::PHINode* const result = at.CreatePHI(select.getType(), 2);
+    result->addIncoming(select.getOperand(side), end->getParent());
+    result->addIncoming(llvm::Constant::getNullValue(select.getType()), before);
+    select.setOperand(side, result);
+  }
+}
+
+void branch_around_scalar_calls(llvm::Function& function) {
+  std::vector<llvm::SelectInst*> selects;
+  bool has_calls = false;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    has_calls = has_calls || placeholder_of(instruction) != nullptr;
+    auto* const select = llvm::dyn_cast<llvm::SelectInst>(&instruction);
+    if (select != nullptr && !select->getType()->isVectorTy()) selects.push_back(select);
+  }
+  if (!has_calls) return;
+  // An outer select comes first, and takes the inner ones under its branch.
+  for (llvm::SelectInst* const select : llvm::reverse(selects)) branch_around_calls(*select);
+}
+
 /// Groups the calls of each placeholder so that none of a group is used before its last one.
 std::vector<MathCalls> independent_calls(llvm::BasicBlock& block) {
   std::vector<MathCalls> groups;
@@ -293,6 +352,7 @@ void bind_math(llvm::Module& module, unsigned vector_bytes) {
     return function != nullptr && function->hasFnAttribute(math_entry);
   });
   for (llvm::Function& function : module) {
+    branch_around_scalar_calls(function);
     for (llvm::BasicBlock& block : function) {
       for (const MathCalls& calls : independent_calls(block)) bind_calls(calls, vector_bytes);
     }

@@ -3,11 +3,9 @@
 
 #include <algorithm>
 
-#include <primjit/primitives/map/layout.cuh>
 #include "primjit/for_each.hpp"
+#include "runtime/description/math_calls.hpp"
 #include "runtime/primitives/registry.hpp"
-#include "runtime/types/vector_math.hpp"
-#include "support/cpp_text.hpp"
 #include "support/fail.hpp"
 
 namespace primjit::detail {
@@ -27,24 +25,10 @@ constexpr std::array<TuningRow, 3> transform_table{{
     {hip, 9, 256, 32},
 }};
 
-/// Whether the code names a function such as `exp`, `expf` or `__expf`.
-bool calls_math(const Spec& spec) {
-#define PRIMJIT_SPELLINGS(name, ...) " " #name " " #name "f __" #name "f"
-  constexpr std::string_view names = PRIMJIT_VECTOR_MATH(PRIMJIT_SPELLINGS);
-#undef PRIMJIT_SPELLINGS
-  return std::ranges::any_of(spec.texts, [&](const auto& field) {
-    return std::ranges::any_of(tokenize(field.second),
-                               [&](std::string_view token) { return is_listed(token, names); });
-  });
-}
-
 Tuning tune_transform(const Spec& spec, const Target& target) {
   if (target.family() != cpu) return striped_tuning(spec, target, transform_table);
   // A math function takes far longer than a copy, so fewer items are worth a second thread.
-  const bool costly = calls_math(spec);
-  Tuning tuning = cpu_tuning(spec, costly ? 16384 : 65536);
-  tuning.set(abi::TransformTuning{.calls_math = costly ? 1 : 0});
-  return tuning;
+  return cpu_tuning(spec, calls_math(spec) ? 16384 : 65536);
 }
 
 void run_transform(Launcher& launcher, const Tuning& tuning, const RunArguments& args) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <primjit/grid/range_cpu.cuh>
-#include <primjit/primitives/map/layout.cuh>
 
 namespace primjit::cpu {
 

@@ -3,12 +3,6 @@
 
 namespace primjit::abi {
 
-/// Only for the CPU.
-struct TransformTuning {
-  /// Whether the user's code seems to call a math function. No result depends on this.
-  int calls_math;
-};
-
 struct DifferenceTuning {
   /// The tile of the main kernel, which `save_borders` needs to know too.
   int tile_items;

@@ -39,7 +39,7 @@ template <class Job>
 PJ_INLINE void transform_in(const Job& job, i64 begin, i64 end) {
   if constexpr (HasSmallOutput<Job>) {
     cpu::transform_to(job, job.code.pj_output(), begin, end);
-  } else if constexpr (Job::tuning.calls_math != 0) {
+  } else if constexpr (Job::calls_math) {
     // This is vectorised whatever the stores cost, and in place too.
     cpu::for_each_in(job, begin, end);
   } else {

@@ -26,8 +26,12 @@ PJ_INLINE typename Job::Value fold_quarters(const Job& job, i64 first, i64 each)
   for (int q = 0; q < 4; ++q) quarter[q] = job.load(first + q * each);
 #pragma unroll 1
   for (i64 i = first + 1; i < first + each; ++i) {
+    if constexpr (Job::calls_math) {
+      cpu::fold_as_lanes(job, quarter, [&](int q) { return job.load(i + q * each); });
+    } else {
 #pragma unroll
-    for (int q = 0; q < 4; ++q) quarter[q] = job.op(quarter[q], job.load(i + q * each));
+      for (int q = 0; q < 4; ++q) quarter[q] = job.op(quarter[q], job.load(i + q * each));
+    }
   }
   return job.op(job.op(quarter[0], quarter[1]), job.op(quarter[2], quarter[3]));
 }

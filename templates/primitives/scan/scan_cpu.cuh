@@ -41,37 +41,46 @@ PJ_INLINE void scan(const Job& job, platform::Block) {
     }
   }
   // A serial scan waits for each result in turn, so a whole tile is scanned as several streams in
-  // step.
-  constexpr int streams =
-      !scans_by_vectors<Job> && sizeof(Value) <= 8 && Job::items % 4 == 0 ? 4 : 1;
-  const bool interleaves = streams > 1 && count == Job::items;
-  const int length = interleaves ? Job::items / streams : count;
+  // step. With math functions that pays for part of a tile too, and the last stream takes the rest.
+  constexpr bool as_lanes = Job::calls_math && sizeof(Value) <= 16;
+  constexpr int streams = scans_by_vectors<Job>                       ? 1
+                          : as_lanes                                  ? 8
+                          : sizeof(Value) <= 8 && Job::items % 4 == 0 ? 4
+                                                                      : 1;
+  const bool interleaves = streams > 1 && (as_lanes ? count >= 32 : count == Job::items);
+  const int parts = interleaves ? streams : 1;
+  const int length = interleaves ? (as_lanes ? count : Job::items) / streams : count;
+  const auto end_of = [&](int s) { return as_lanes && s == parts - 1 ? count : (s + 1) * length; };
   if (interleaves) {
     Value totals[streams];
     for (int s = 0; s < streams; ++s) local[s * length] = totals[s] = item(s * length);
     for (p = 1; p < length; ++p) {
-      for (int s = 0; s < streams; ++s) {
-        local[s * length + p] = totals[s] = job.op(totals[s], item(s * length + p));
+      if constexpr (as_lanes) {
+        cpu::fold_as_lanes(job, totals, [&](int s) { return item(s * length + p); });
+        for (int s = 0; s < streams; ++s) local[s * length + p] = totals[s];
+      } else {
+        for (int s = 0; s < streams; ++s)
+          local[s * length + p] = totals[s] = job.op(totals[s], item(s * length + p));
       }
     }
-  } else {
-    if (p == 0) local[p++] = item(0);
-    for (Value total = local[p - 1]; p < count; ++p) local[p] = total = job.op(total, item(p));
+    p = streams * length;
   }
+  if (p == 0) local[p++] = item(0);
+  for (Value total = local[p - 1]; p < count; ++p) local[p] = total = job.op(total, item(p));
 
   // What lies before each stream, and then before the next tile.
   const bool seeded = chain.ticket > 0 || job.launch.init_use == abi::InitUse::always;
-  const int parts = interleaves ? streams : 1;
   Value before[streams + 1];
   before[0] = chain.ticket > 0 ? chain.await_prefix() : job.arguments.init.get();
   for (int s = 0; s < parts; ++s) {
-    const Value& total = local[(s + 1) * length - 1];
+    const Value& total = local[end_of(s) - 1];
     before[s + 1] = seeded || s > 0 ? job.op(before[s], total) : total;
   }
   chain.post_prefix(before[parts]);
 
-  // The stores go forwards through memory in either direction.
-  const auto store = [&](int from, int to, auto result) {
+  // The stores go forwards through memory in either direction. Unless this is inlined, they might
+  // change what it captures, and its loop stays scalar.
+  const auto store = [&](int from, int to, auto result) __attribute__((always_inline)) {
     const i64 begin = Job::reverse ? index(to - 1) : index(from);
     cpu::store_run(job, begin, begin + to - from,
                    [&](i64 i) { return result(Job::reverse ? index(0) - i : i - done); });
@@ -81,9 +90,9 @@ PJ_INLINE void scan(const Job& job, platform::Block) {
     const int first = s * length;
     if constexpr (Job::exclusive) {
       job.store(index(first), prefix);
-      store(first + 1, first + length, [&](i64 q) { return job.op(prefix, local[q - 1]); });
+      store(first + 1, end_of(s), [&](i64 q) { return job.op(prefix, local[q - 1]); });
     } else if (seeded || s > 0) {
-      store(first, first + length, [&](i64 q) { return job.op(prefix, local[q]); });
+      store(first, end_of(s), [&](i64 q) { return job.op(prefix, local[q]); });
     } else {
       for (p = 0; p < length; ++p) job.store(index(p), local[p]);
     }

@@ -48,11 +48,18 @@ struct Exponential {
     return from_bits((bits(shifted) - exponent_bias<V>) << fraction_bits<V>);
   }
 
-  /// It is scaled in two steps, so that the result may overflow or be subnormal.
-  PRIMJIT_LANES V value() const {
+  /// `x * 2^k` in two steps, so that the result may overflow or be subnormal.
+  PRIMJIT_LANES V scaled(V x) const {
     const auto both = bits(shifted), first = both >> 1;
-    return (1 + (high + low)) * from_bits(first << fraction_bits<V>) *
-           from_bits((both - first) << fraction_bits<V>);
+    return x * from_bits(first << fraction_bits<V>) * from_bits((both - first) << fraction_bits<V>);
+  }
+
+  PRIMJIT_LANES V value() const { return scaled(1 + (high + low)); }
+
+  /// With one rounding less, for two more additions.
+  PRIMJIT_LANES V closer_value() const {
+    const Sum<V> leading = exact_sum(all<V>(1), high);
+    return scaled(leading.high + (leading.low + low));
   }
 
   PRIMJIT_LANES Exponential halved() const { return {shifted - 1, high, low}; }

@@ -133,7 +133,7 @@ PRIMJIT_LANES Doubles ordinary_power(Doubles x, Doubles y) {
     const Sum<Doubles> ln = logarithm.extended(), product = exact_product(y, ln.high);
     const Doubles exponent = clamp(product.high, exp_limit<Doubles>);
     const Doubles tail = exponent == product.high ? fma(y, ln.low, product.low) : Doubles{};
-    return Exponential<Doubles>::of(exponent, tail).value();
+    return Exponential<Doubles>::of(exponent, tail).closer_value();
   }
 }
 

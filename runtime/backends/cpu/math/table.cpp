@@ -19,7 +19,7 @@
 namespace primjit::detail {
 namespace math {
 
-using sleef::acos, sleef::asin, sleef::atan, sleef::atanh, sleef::cbrt, sleef::exp2;
+using sleef::acos, sleef::asin, sleef::atanh, sleef::cbrt, sleef::exp2;
 
 template <class V>
 V hypot(V x, V y) {

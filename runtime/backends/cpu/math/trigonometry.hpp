@@ -103,4 +103,14 @@ PRIMJIT_LANES auto atan2(Doubles y, Doubles x) {
   }
 }
 
+/// SLEEF's `f32` form misrounds `atan(1)`, from which programs make pi.
+template <class Like>
+PRIMJIT_LANES auto atan(Doubles x) {
+  if constexpr (is_f32<Like>) {
+    return atan2<Like>(x, all<Doubles>(1));
+  } else {
+    return sleef::atan(x);
+  }
+}
+
 }  // namespace primjit::detail::math
