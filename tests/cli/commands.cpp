@@ -236,10 +236,11 @@ TEST_CASE("prewarm goes on past a failure, and the cache commands show its work"
   const Strings prewarm{"prewarm", manifest, "--target", "cpu,sim32", "-j", "2", "--json"};
   const Finished cold = sandbox.primjit(prewarm);
   CHECK(cold.status == 1);
-  CHECK(cold.output == "{\"cached\":2,\"compiled\":8,\"failed\":2}\n");
+  CHECK(cold.output == "{\"cached\":2,\"compiled\":8,\"error_code\":5,\"failed\":2}\n");
   CHECK_HAS(cold.errors, "m.jsonl:2 for sim32: scan does not compile");
   CHECK(!has(cold.errors, "\r"));
-  CHECK(sandbox.primjit(prewarm).output == "{\"cached\":10,\"compiled\":0,\"failed\":2}\n");
+  CHECK(sandbox.primjit(prewarm).output ==
+        "{\"cached\":10,\"compiled\":0,\"error_code\":5,\"failed\":2}\n");
 
   CHECK(occurrences(sandbox.primjit({"cache", "list"}).output, R"("type":"i8","op":"max")") == 2);
   const Json full = json_of(sandbox.primjit({"cache", "stats", "--json"}));

@@ -1,6 +1,7 @@
 // primjit prewarm
 #include <algorithm>
 #include <csignal>
+#include <mutex>
 #include <set>
 
 #include "runtime/engine/engine.hpp"
@@ -115,6 +116,26 @@ std::size_t count_evicted(Engine& engine, const Jobs& jobs, const Shard& shard) 
   return evicted;
 }
 
+/// The kind of the first failure in the manifests' order. Thread-safe.
+class FirstFailure {
+ public:
+  void add(std::size_t number, const std::exception& error) {
+    const auto* const ours = dynamic_cast<const Error*>(&error);
+    const std::lock_guard lock(mutex_);
+    if (number > number_) return;
+    number_ = number;
+    code_ = ours != nullptr ? ours->code() : ErrorCode::io;
+  }
+
+  /// `io` if none was added.
+  ErrorCode code() const { return code_; }
+
+ private:
+  std::mutex mutex_;
+  std::size_t number_ = SIZE_MAX;
+  ErrorCode code_ = ErrorCode::io;
+};
+
 }  // namespace
 
 int prewarm(const Options& options) {
@@ -142,6 +163,7 @@ int prewarm(const Options& options) {
   std::atomic<std::size_t> failed = 0;
   // Of those that failed, the ones that a bundle has all the same.
   std::atomic<std::size_t> unshared = 0;
+  FirstFailure first_failure;
   {
     Progress progress(total);
     in_parallel(total, engine.config().max_workers, [&](std::size_t number) {
@@ -156,7 +178,11 @@ int prewarm(const Options& options) {
                : cached);
       } catch (const std::exception& error) {
         ++failed;
-        if (dynamic_cast<const NotShared*>(&error) != nullptr) ++unshared;
+        if (dynamic_cast<const NotShared*>(&error) != nullptr) {
+          ++unshared;
+        } else {
+          first_failure.add(number, error);
+        }
         progress.say(fmt::format(
             "{}{}{}: {}", job.item.place,
             job.item.requests > 1 && !options.check ? ": " + abridged(request, 300) : "",
@@ -188,11 +214,11 @@ int prewarm(const Options& options) {
           failed.load());
     }
   }
-  print_report(
-      options,
-      {{"compiled", compiled.load()}, {"cached", cached.load()}, {"failed", failed.load()}},
-      fmt::format("{} compiled, {} cached, {} failed", compiled.load(), cached.load(),
-                  failed.load()));
+  Json report{{"compiled", compiled.load()}, {"cached", cached.load()}, {"failed", failed.load()}};
+  if (failed != 0) report["error_code"] = static_cast<int>(first_failure.code());
+  print_report(options, report,
+               fmt::format("{} compiled, {} cached, {} failed", compiled.load(), cached.load(),
+                           failed.load()));
   return failed == 0 && left == 0 ? 0 : 1;
 }
 

@@ -3,6 +3,7 @@
 import doctest
 import json
 import os
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -93,6 +94,26 @@ def test_prewarm_takes_plans_requests_and_manifests(tmp_path):
     assert primjit.prewarm(calls, targets="sim64") == (0, 3)
     with pytest.raises(primjit.Error, match="no_such_name"):
         primjit.prewarm(primjit.plan("transform", type="u8", load="no_such_name"), targets="sim64")
+
+
+def test_prewarm_raises_the_kind_of_its_failure(tmp_path, monkeypatch):
+    good = primjit.plan("transform", type="u8", load=lambda v: v + 1)
+    misspelt = primjit.plan("transform", type="u8", load="no_such_name")
+    manifest = tmp_path / "requests.jsonl"
+    manifest.write_text('{"primitive": "no_such_primitive"}')
+    # The port refuses connections, since nothing listens on it.
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("PRIMJIT_REMOTE", f"redis://127.0.0.1:{reserved.getsockname()[1]}")
+        monkeypatch.setenv("PRIMJIT_REMOTE_SECRET", "our secret")
+        for more, code in [
+            ([], "io"),
+            ([misspelt], "compile_failed"),
+            ([manifest], "invalid_request"),
+        ]:
+            with pytest.raises(primjit.Error, match="not shared") as raised:
+                primjit.prewarm([good, *more], targets="sim64")
+            assert raised.value.code == code
 
 
 def test_size_cuts_or_fills_results():

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from . import _core, _paths
 from ._core import Plan
-from ._errors import Error, bad_argument
+from ._errors import Error, bad_argument, from_native
 from ._observers import Observer, as_function
 from ._options import Path
 from ._plans import plan
@@ -231,5 +231,5 @@ def prewarm(
         arguments.append(f"--jobs={jobs}")
     counts, messages = _command(arguments, "\n".join(observer.requests).encode())
     if counts["failed"]:
-        raise Error("compile_failed", messages)
+        raise from_native(counts["error_code"], messages.encode())
     return Prewarmed(counts["compiled"], counts["cached"])
