@@ -67,7 +67,7 @@ Remote::Remote(std::string_view url, std::string_view secret, std::chrono::secon
     : redis_(RedisAddress::parse(url)),
       expiry_(std::to_string(expiry.count())),
       on_fault_(std::move(on_fault)) {
-  if (secret.empty()) {
+  if (trim(secret).empty()) {
     fail(ErrorCode::io,
          "the remote tier stays off without PRIMJIT_REMOTE_SECRET: its entries are code, and only "
          "the secret shows who made them");
@@ -199,7 +199,7 @@ std::string Remote::server_version() {
   for (const std::string_view line : split(info, '\n')) {
     if (redis_.address().is_revealed_by(line)) continue;
     if (line.starts_with("redis_version:") || line.starts_with("valkey_version:"))
-      version += fmt::format(", {}", line);
+      version += fmt::format(", {}", shown_text(line));
   }
   return version;
 }

@@ -16,7 +16,7 @@ class Remote {
   /// Takes, from any thread, the faults of leases that no call can throw.
   using FaultHandler = std::function<void(std::string_view)>;
 
-  /// Throws if the URL is malformed or the secret empty; it does not connect yet.
+  /// Throws if the URL is malformed or the secret blank; it does not connect yet.
   Remote(std::string_view url, std::string_view secret, std::chrono::seconds expiry,
          FaultHandler on_fault);
 

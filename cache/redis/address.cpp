@@ -11,7 +11,11 @@
 namespace primjit::detail {
 namespace {
 
-constexpr std::array<std::string_view, 5> url_options{"cacert", "cert", "key", "sni", "timeout"};
+constexpr auto url_options = std::to_array<std::string_view>(
+    {"cacert", "cert", "key", "sni", "timeout",
+     // redis-py's, so that the URL of a Python application will do.
+     "db", "username", "password", "socket_timeout", "ssl_ca_certs", "ssl_certfile", "ssl_keyfile",
+     "ssl_cert_reqs", "ssl_check_hostname"});
 
 [[noreturn]] void bad_url(std::string_view cause) {
   fail(ErrorCode::io,
@@ -41,12 +45,20 @@ std::string_view cut_off(std::string_view& text, std::size_t at) {
   return tail;
 }
 
-/// A password may have a bare `?`, and a file's name a bare `@`. So the options start at a `?` that
-/// an option's name follows, or that comes after the last `@`.
+/// A password may have a bare `?`, and an option's value a bare `@`. So the options start at a `?`
+/// that a known option follows, or that comes after the last `@`.
 std::size_t start_of_options(std::string_view url) {
   std::size_t start = url.find('?', url.rfind('@') + 1);
-  for (const std::string_view name : url_options)
-    start = std::min(start, url.find(fmt::format("?{}=", name)));
+  const auto look_for = [&](std::string_view text) {
+    if (const std::size_t at = url.find(text); at != std::string_view::npos)
+      start = std::min(start, url.rfind('?', at));
+  };
+  for (const std::string_view name : url_options) {
+    look_for(fmt::format("?{}=", name));
+    look_for(fmt::format("&{}=", name));
+  }
+  // Even in an unknown option, the rest of a password must not be taken for the host.
+  look_for("password=");
   return start;
 }
 
@@ -65,31 +77,77 @@ Endpoint parse_endpoint(std::string_view text) {
   return endpoint;
 }
 
+std::string parse_database(std::string_view text) {
+  const std::int64_t database = parse_integer(text).value_or(-1);
+  if (database < 0) bad_url("has a database that is not a number from 0 up");
+  return database != 0 ? std::to_string(database) : "";
+}
+
+std::chrono::milliseconds parse_timeout(std::string_view name, std::string_view text) {
+  const double seconds = parse_number(text).value_or(0);
+  if (seconds <= 0 || seconds > 3600)
+    bad_url(fmt::format("has a '{}' that is not a positive number of seconds, up to 3600", name));
+  return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+}
+
+/// The application may change its working directory before the file is read.
+std::string from_working_directory(const std::string& file) {
+  std::error_code no_directory;
+  const std::filesystem::path absolute = std::filesystem::absolute(file, no_directory);
+  return no_directory ? file : absolute.string();
+}
+
+void take_tls_option(TlsOptions& tls, std::string_view name, const std::string& value) {
+  if (name == "cacert" || name == "ssl_ca_certs") {
+    tls.ca_file = from_working_directory(value);
+  } else if (name == "cert" || name == "ssl_certfile") {
+    tls.certificate_file = from_working_directory(value);
+  } else if (name == "key" || name == "ssl_keyfile") {
+    tls.key_file = from_working_directory(value);
+  } else if (name == "sni") {
+    if (!Endpoint{value}.is_valid()) bad_url("has an 'sni' that is not a host's name");
+    tls.server_name = value;
+  } else {
+    // The other two say whether to verify the server.
+    constexpr std::array<std::string_view, 5> yes{"required", "cert_required", "true", "yes", "1"};
+    if (std::ranges::count(yes, lower_case(value)) != 0) return;
+    fail(ErrorCode::io,
+         "PRIMJIT_REMOTE has an '{}' that does not ask for the server to be verified, which "
+         "primjit always does; name its authority with 'cacert', and its name with 'sni'",
+         name);
+  }
+}
+
 void take_option(RedisAddress& address, std::string_view name, const std::string& value) {
   if (std::ranges::count(url_options, name) == 0)
     bad_url("has an option that is none of " + join(url_options));
   if (value.empty()) bad_url(fmt::format("has no value for '{}'", name));
-  if (name == "timeout") {
-    const double seconds = parse_number(value).value_or(0);
-    if (seconds <= 0 || seconds > 3600)
-      bad_url("has a 'timeout' that is not a positive number of seconds, up to 3600");
-    address.timeout =
-        std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+  if (name == "timeout" || name == "socket_timeout") {
+    address.timeout = parse_timeout(name, value);
+  } else if (name == "db") {
+    address.database = parse_database(value);
+  } else if (name == "username") {
+    address.user = value;
+  } else if (name == "password") {
+    address.password = value;
+  } else if (address.tls) {
+    take_tls_option(*address.tls, name, value);
+  } else {
+    bad_url(fmt::format("has '{}', which needs the scheme rediss://", name));
+  }
+}
+
+/// Takes what precedes the `@`. As for redis-cli, a lone word is the password, unless an option has
+/// given that.
+void take_credentials(RedisAddress& address, std::string_view text) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos && address.password.empty()) {
+    address.password = percent_decoded(text);
     return;
   }
-  if (!address.tls) bad_url(fmt::format("has '{}', which needs the scheme rediss://", name));
-  TlsOptions& tls = *address.tls;
-  if (name == "sni") {
-    if (!Endpoint{value}.is_valid()) bad_url("has an 'sni' that is not a host's name");
-    tls.server_name = value;
-    return;
-  }
-  // The application may change its working directory before the file is read.
-  std::error_code no_directory;
-  const std::filesystem::path file = std::filesystem::absolute(value, no_directory);
-  (name == "cacert" ? tls.ca_file
-   : name == "cert" ? tls.certificate_file
-                    : tls.key_file) = no_directory ? value : file.string();
+  const std::string_view password = cut_off(text, colon);
+  if (!text.empty()) address.user = percent_decoded(text);
+  if (!password.empty()) address.password = percent_decoded(password);
 }
 
 }  // namespace
@@ -120,25 +178,21 @@ RedisAddress RedisAddress::parse(std::string_view url) {
 
   RedisAddress address;
   if (secure) address.tls.emplace();
-  for (std::string_view name : split(cut_off(url, start_of_options(url)), '&')) {
+  const std::string_view options = cut_off(url, start_of_options(url));
+  const std::size_t at = url.rfind('@');
+  const std::string_view credentials = at != std::string_view::npos ? url.substr(0, at) : "";
+  url.remove_prefix(at + 1);
+  while (url.ends_with('/')) url.remove_suffix(1);
+  if (const std::string_view path = cut_off(url, url.find('/')); !path.empty())
+    address.database = parse_database(path);
+
+  for (std::string_view name : split(options, '&')) {
     const std::string value = percent_decoded(cut_off(name, name.find('=')));
     take_option(address, name, value);
   }
   if (secure && address.tls->certificate_file.empty() && !address.tls->key_file.empty())
     bad_url("has 'key' without 'cert'");
-
-  if (const std::size_t at = url.rfind('@'); at != std::string_view::npos) {
-    // As for redis-cli, a lone word is the password.
-    const std::size_t colon = url.substr(0, at).find(':');
-    if (colon != std::string_view::npos) address.user = percent_decoded(url.substr(0, colon));
-    address.password = percent_decoded(url.substr(0, at).substr(colon + 1));
-    url.remove_prefix(at + 1);
-  }
-  if (const std::string_view text = cut_off(url, url.find('/')); !text.empty()) {
-    const std::int64_t database = parse_integer(text).value_or(-1);
-    if (database < 0) bad_url("has a database that is not a number from 0 up");
-    if (database != 0) address.database = std::to_string(database);
-  }
+  take_credentials(address, credentials);
   for (const std::string_view seed : split(url, ',')) address.seeds.push_back(parse_endpoint(seed));
   if (address.seeds.empty()) bad_url("has no host");
   return address;

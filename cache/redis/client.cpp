@@ -15,6 +15,8 @@ constexpr int max_redirections = 10;
 constexpr std::chrono::milliseconds redirection_pause{10};
 /// After so many silent nodes in one command, the fault is taken to be the network's.
 constexpr int max_silent_nodes = 3;
+/// After so many have said that the cluster is down, it is believed.
+constexpr std::size_t max_cut_off_nodes = 3;
 /// Slots that are moved one by one would otherwise have the map read for each.
 constexpr std::chrono::seconds map_interval{1};
 
@@ -46,6 +48,7 @@ std::pair<RedisReply, Redis::Node*> Redis::route(const RedisCommand& command) {
   if (node == nullptr) node = any_node();
   if (node == nullptr) node = &nodes_.front();
   bool is_asking = false;
+  std::vector<Endpoint> cut_off_nodes;
   for (int redirections = 0, silent = 0;;) {
     const bool was_resting = node->is_resting();
     std::optional<RedisReply> reply = ask(*node, command, is_asking);
@@ -61,6 +64,17 @@ std::pair<RedisReply, Redis::Node*> Redis::route(const RedisCommand& command) {
       Node* const other = redirections == 0 ? any_node() : nullptr;
       if (other == nullptr) throw Error(ErrorCode::io, describe(*node, node->last_fault));
       node = other;
+      continue;
+    }
+
+    // A node that has been taken out of the cluster keeps running, and says this of every key.
+    if (reply->code() == "CLUSTERDOWN") {
+      cut_off_nodes.push_back(node->endpoint);
+      Node* const other = any_node(cut_off_nodes);
+      if (other == nullptr || cut_off_nodes.size() == max_cut_off_nodes)
+        return {*std::move(reply), node};
+      node = other;
+      is_asking = false;
       continue;
     }
 
@@ -118,10 +132,10 @@ Redis::Node* Redis::owner_for(const RedisCommand& command) {
   return owners_.empty() || key >= command.size() ? nullptr : owners_[slot_of(command[key])];
 }
 
-Redis::Node* Redis::any_node() {
+Redis::Node* Redis::any_node(const std::vector<Endpoint>& except) {
   Node* found = nullptr;
   for (Node& node : nodes_) {
-    if (node.is_resting()) continue;
+    if (node.is_resting() || std::ranges::count(except, node.endpoint) != 0) continue;
     if (node.connection) return &node;
     // One that has never failed is the better guess.
     if (found == nullptr || node.resting_until < found->resting_until) found = &node;

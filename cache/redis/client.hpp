@@ -63,8 +63,8 @@ class Redis {
   std::optional<RedisReply> ask(Node& node, const RedisCommand& command, bool after_asking = false);
   /// The node of the key's slot, as far as that is known.
   Node* owner_for(const RedisCommand& command);
-  /// One that is not resting, and connected if possible.
-  Node* any_node();
+  /// One that is neither resting nor among `except`, and connected if possible.
+  Node* any_node(const std::vector<Endpoint>& except = {});
   Node& node_at(const Endpoint& endpoint);
   /// Takes a reply to CLUSTER SLOTS, and forgets the nodes that are neither in it nor in the URL.
   void take_map(const RedisReply& reply, const Endpoint& from);

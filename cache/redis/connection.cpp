@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "cache/redis/slots.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -15,9 +17,12 @@ namespace {
 constexpr int timeouts_per_exchange = 4;
 constexpr std::chrono::seconds longest_idle{60};
 /// More than Redis's largest value.
-constexpr std::size_t max_reply_bytes = std::size_t{513} << 20;
-/// That of CLUSTER SLOTS.
-constexpr int max_reply_depth = 3;
+constexpr std::size_t max_value_bytes = std::size_t{513} << 20;
+/// For any other reply, of which the map of slots is the largest. hiredis takes quadratic time for
+/// a long line, and many times the memory for an array.
+constexpr std::size_t max_other_bytes = std::size_t{8} << 20;
+/// The map of slots has four levels of arrays.
+constexpr int max_array_depth = 7;
 
 /// A server does its handshakes on the thread that answers commands. When many machines connect
 /// together, it is therefore silent for long even to those that are through.
@@ -55,15 +60,42 @@ std::string formatted(const RedisCommand& command) {
   return {bytes, static_cast<std::size_t>(size)};
 }
 
-RedisReply copy_of(const redisReply& parsed, int depth) {
+/// hiredis allocates whatever an array's header announces, and then takes as long to free it. This
+/// reader refuses arrays that no reply has.
+redisReader* new_reader() {
+  redisReader* const reader = redisReaderCreate();
+  if (reader == nullptr) throw std::bad_alloc();
+  static const redisReplyObjectFunctions usual = *reader->fn;
+  static redisReplyObjectFunctions bounded = [] {
+    redisReplyObjectFunctions functions = usual;
+    // The type of `size` depends on hiredis's version.
+    functions.createArray = [](const redisReadTask* task, auto size) -> void* {
+      int depth = 0;
+      for (const redisReadTask* level = task; level != nullptr; level = level->parent) ++depth;
+      if (depth > max_array_depth || std::cmp_greater(size, slot_count)) return nullptr;
+      return usual.createArray(task, size);
+    };
+    return functions;
+  }();
+  reader->fn = &bounded;
+  return reader;
+}
+
+/// By the reply's first few bytes. A value starts with a line that gives its length.
+std::size_t max_bytes_of(std::string_view start) {
+  const bool is_value = start.starts_with('$') && start.find("\r\n") != std::string_view::npos;
+  return is_value ? max_value_bytes : max_other_bytes;
+}
+
+RedisReply copy_of(const redisReply& parsed) {
   RedisReply reply{.is_error = parsed.type == REDIS_REPLY_ERROR};
   if (parsed.type == REDIS_REPLY_INTEGER) {
     reply.text = std::to_string(parsed.integer);
   } else if (parsed.str != nullptr) {
     reply.text.emplace(parsed.str, parsed.len);
   }
-  for (std::size_t k = 0; depth > 0 && k < parsed.elements; ++k)
-    reply.items.push_back(copy_of(*parsed.element[k], depth - 1));
+  for (std::size_t k = 0; k < parsed.elements; ++k)
+    reply.items.push_back(copy_of(*parsed.element[k]));
   return reply;
 }
 
@@ -79,17 +111,22 @@ std::string_view RedisReply::code() const {
   return found != known.end() ? *found : "an unexpected reply";
 }
 
+std::string shown_text(std::string_view text) {
+  std::string shown = abridged(trim(text), 300);
+  std::ranges::replace_if(shown, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return shown;
+}
+
 std::string shown_refusal(const RedisReply& reply, const RedisAddress& address) {
   const std::string text = reply.text.value_or("");
-  return address.is_revealed_by(text) ? std::string(reply.code()) : abridged(trim(text), 300);
+  return address.is_revealed_by(text) ? std::string(reply.code()) : shown_text(text);
 }
 
 RedisConnection::RedisConnection(const RedisAddress& address, const Endpoint& endpoint,
                                  Resolver& resolver, const TlsContext* tls)
     : address_(address),
       socket_(*resolver.resolve(endpoint, address.timeout), address.timeout),
-      reader_(redisReaderCreate(), redisReaderFree) {
-  if (!reader_) throw std::bad_alloc();
+      reader_(new_reader(), redisReaderFree) {
   if (tls != nullptr) {
     Patience patience = patience_with(address);
     tls_.emplace(*tls, socket_, certified_names(address, endpoint), patience);
@@ -104,12 +141,14 @@ RedisConnection::RedisConnection(const RedisAddress& address, const Endpoint& en
 void RedisConnection::log_in() {
   RedisCommand command{"AUTH", address_.user, address_.password};
   if (address_.user.empty()) command.erase(command.begin() + 1);
-  if (const RedisReply reply = exchange(command); reply.is_error)
-    fail(ErrorCode::io, "it refused the user or password with {}", reply.code());
+  if (const RedisReply reply = exchange(command); reply.is_error) {
+    fail(ErrorCode::io, "it refused the user or password with {}{}", reply.code(),
+         reply.code() == "ERR" ? "; it may need none, or have too many clients" : "");
+  }
 }
 
 bool RedisConnection::is_usable() const {
-  return socket_.is_open() &&
+  return socket_.is_idle() &&
          (!last_reply_ || std::chrono::steady_clock::now() - *last_reply_ < longest_idle);
 }
 
@@ -124,6 +163,9 @@ RedisReply RedisConnection::exchange(const RedisCommand& command) {
     return read_reply(patience);
   } catch (const PeerTimeout&) {
     throw;
+  } catch (const std::bad_alloc&) {
+    // As a fault it ends the connection, on which the reply may still be coming.
+    fail(ErrorCode::io, "there is no memory for the exchange");
   } catch (const Error& error) {
     // A server that dislikes the kind of connection may hang up without a word.
     if (last_reply_) throw;
@@ -135,9 +177,12 @@ RedisReply RedisConnection::exchange(const RedisCommand& command) {
 }
 
 RedisReply RedisConnection::read_reply(Patience& patience) {
-  for (std::size_t total = 0; total < max_reply_bytes;) {
+  constexpr std::size_t start_bytes = 32;
+  std::string start;
+  for (std::size_t total = 0; total < max_bytes_of(start);) {
     const std::string bytes = tls_ ? tls_->receive(patience) : socket_.receive(patience);
     total += bytes.size();
+    start.append(bytes, 0, start_bytes - start.size());
     void* parsed = nullptr;
     if (redisReaderFeed(reader_.get(), bytes.data(), bytes.size()) != REDIS_OK ||
         redisReaderGetReply(reader_.get(), &parsed) != REDIS_OK) {
@@ -146,7 +191,10 @@ RedisReply RedisConnection::read_reply(Patience& patience) {
     if (parsed == nullptr) continue;
     const std::unique_ptr<void, void (*)(void*)> owner(parsed, freeReplyObject);
     last_reply_ = std::chrono::steady_clock::now();
-    return copy_of(*static_cast<const redisReply*>(parsed), max_reply_depth);
+    // Every later command would get the reply to the one before it.
+    if (reader_->pos < reader_->len || (tls_ && tls_->has_more()))
+      fail(ErrorCode::io, "it has sent more than one reply to a command");
+    return copy_of(*static_cast<const redisReply*>(parsed));
   }
   fail(ErrorCode::io, "its reply is too large");
 }

@@ -35,7 +35,8 @@ class RedisConnection {
   /// A refusal is a reply and no fault.
   RedisReply exchange(const RedisCommand& command);
 
-  /// False too if it has been idle for so long that a firewall may have dropped it in silence.
+  /// False if the server has hung up, or has said something unasked that would pass for the next
+  /// reply. False too after so long a pause that a firewall may have dropped it in silence.
   bool is_usable() const;
   /// For a forked child. It calls nothing that may need a lock of another thread.
   void abandon() { socket_.close(); }
@@ -51,6 +52,8 @@ class RedisConnection {
   std::optional<std::chrono::steady_clock::time_point> last_reply_;
 };
 
+/// A server's words as one short line of ASCII, for a message.
+std::string shown_text(std::string_view text);
 /// An error's text, or only its code if the text has a part of the password.
 std::string shown_refusal(const RedisReply& reply, const RedisAddress& address);
 

@@ -115,6 +115,11 @@ Socket::Socket(const addrinfo& addresses, std::chrono::milliseconds timeout) {
   ::setsockopt(descriptor_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
+bool Socket::is_idle() const {
+  char byte = 0;
+  return descriptor_ && ::recv(descriptor_.get(), &byte, 1, MSG_PEEK) < 0 && errno == EAGAIN;
+}
+
 void Socket::await(short event, Patience& patience) {
   if (errno == EINTR) return;
   if (errno != EAGAIN) throw Error(ErrorCode::io, errno_text());

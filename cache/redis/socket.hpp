@@ -45,8 +45,8 @@ class Socket {
   /// At least one byte.
   std::string receive(Patience& patience);
 
-  /// False too if the application has closed the descriptor.
-  bool is_open() const { return static_cast<bool>(descriptor_); }
+  /// Whether it is open at both ends, with nothing to read. The application may have closed it.
+  bool is_idle() const;
   /// It tells the peer nothing while another process has the socket.
   void close() { descriptor_ = Descriptor(); }
 

@@ -183,7 +183,7 @@ TlsSession::TlsSession(const TlsContext& context, Socket& socket,
   } catch (const Error& error) {
     const long verdict = ssl.SSL_get_verify_result(session);
     if (verdict == X509_V_OK) fail(ErrorCode::io, "the TLS handshake failed: {}", error.what());
-    fail(ErrorCode::io, "its certificate is not trusted: {}",
+    fail(ErrorCode::io, "its certificate is not trusted: {} ('cacert' says whom to trust)",
          ssl.X509_verify_cert_error_string(verdict));
   }
   X509* const certificate = ssl.SSL_get0_peer_certificate(session);
@@ -225,6 +225,14 @@ std::string TlsSession::receive(Patience& patience) {
         patience);
   bytes.resize(size);
   return bytes;
+}
+
+bool TlsSession::has_more() {
+  char byte = 0;
+  std::size_t size = 0;
+  const bool has_byte = ready_openssl().SSL_read_ex(session_.get(), &byte, 1, &size) == 1;
+  openssl().ERR_clear_error();
+  return has_byte;
 }
 
 }  // namespace primjit::detail

@@ -37,6 +37,8 @@ class TlsSession {
   void send(std::string_view bytes, Patience& patience);
   /// At least one byte.
   std::string receive(Patience& patience);
+  /// Whether more has come in with what was last received. If so, a byte of it is lost.
+  bool has_more();
 
  private:
   /// Repeats `step` until it succeeds, and carries the bytes that it gives or needs.

@@ -1,4 +1,6 @@
 // The shared tier, against a real redis-server on the loopback address.
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <csignal>
@@ -22,6 +24,42 @@ struct PlainFleet : Fleet {
   }
 
   std::string get(const std::string& name) { return server.run({"GET", name}); }
+};
+
+/// Stands in for a server, to one client at a time. `answer` is given each command's bytes.
+class ScriptedServer {
+ public:
+  using Answer = std::function<std::string(const std::string&)>;
+
+  explicit ScriptedServer(Answer answer) : answer_(std::move(answer)) {
+    const int on = 1;
+    REQUIRE(setsockopt(listener_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0);
+    REQUIRE(listen(listener_.get(), 4) == 0);
+    thread_ = std::jthread([this] {
+      while (const Descriptor peer{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+        peer_ = peer.get();
+        for (std::string asked(1 << 16, '\0'); recv(peer_, asked.data(), asked.size(), 0) > 0;
+             asked.assign(asked.size(), '\0'))
+          say(answer_(asked));
+      }
+    });
+  }
+  ScriptedServer(const ScriptedServer&) = delete;
+  ScriptedServer& operator=(const ScriptedServer&) = delete;
+  ~ScriptedServer() { shutdown(listener_.get(), SHUT_RDWR); }
+
+  void say(const std::string& bytes) { send(peer_, bytes.data(), bytes.size(), MSG_NOSIGNAL); }
+  const std::string& port() const { return port_; }
+  RedisAddress address() const {
+    return RedisAddress::parse("redis://127.0.0.1:" + port_ + "?timeout=30");
+  }
+
+ private:
+  Answer answer_;
+  Descriptor listener_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  std::string port_ = bind_to_loopback(listener_);
+  std::atomic<int> peer_ = -1;
+  std::jthread thread_;
 };
 
 }  // namespace
@@ -191,6 +229,7 @@ TEST_CASE_FIXTURE(PlainFleet, "without a secret or the password, the tier stays 
   const Finished secretless = primjit(sum_command(), new_machine(""));
   check_sum(secretless, "compiled", 1);
   CHECK_HAS(secretless.errors, "PRIMJIT_REMOTE_SECRET");
+  CHECK_ERROR(io, "PRIMJIT_REMOTE_SECRET", Remote(url, "\n", std::chrono::seconds(1), {}));
 
   url = "redis://:mistaken@127.0.0.1:" + server.port;
   const Finished refused = primjit(sum_command(), new_machine());
@@ -252,19 +291,10 @@ TEST_CASE("a server that repeats the password does not get it into a message") {
        {"+OK", "-NOPERM for the user with opensesame"},
        {"+OK", "$" + std::to_string(info.size()) + "\r\n" + info}}};
   for (const auto& script : scripts) {
-    const Descriptor listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const std::string port = bind_to_loopback(listener);
-    REQUIRE(listen(listener.get(), 4) == 0);
-    const std::jthread server([&] {
-      while (const Descriptor peer{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-        for (std::string asked(1 << 16, '\0'); recv(peer.get(), asked.data(), asked.size(), 0) > 0;
-             asked.assign(asked.size(), '\0')) {
-          const std::string reply = (has(asked, "AUTH") ? script.first : script.second) + "\r\n";
-          send(peer.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
-        }
-      }
+    const ScriptedServer server([&](const std::string& asked) {
+      return (has(asked, "AUTH") ? script.first : script.second) + "\r\n";
     });
-    const Strings machine{"PRIMJIT_REMOTE=redis://:opensesame@127.0.0.1:" + port,
+    const Strings machine{"PRIMJIT_REMOTE=redis://:opensesame@127.0.0.1:" + server.port(),
                           "PRIMJIT_LOG=info", "PRIMJIT_REMOTE_SECRET=opensecret"};
     for (const Strings& command :
          {Strings{"doctor"}, Strings{"explain", "scan", "--type", "i32", "--target", "cpu"}}) {
@@ -273,8 +303,32 @@ TEST_CASE("a server that repeats the password does not get it into a message") {
       CHECK_HAS(printed, "Redis at 127.0.0.1");
       CHECK_MESSAGE(!has(printed, "opens"), printed);
     }
-    shutdown(listener.get(), SHUT_RDWR);
   }
+}
+
+TEST_CASE("a reply that no server gives is a fault") {
+  const std::string endless(9 << 20, '1');
+  std::string nested;
+  for (int level = 0; level < 1000; ++level) nested += "*1\r\n";
+  const std::vector<std::pair<std::string, const char*>> replies{
+      {"+" + endless, "too large"},
+      {"$" + endless, "too large"},
+      {"*2147483647\r\n", "not in Redis's protocol"},
+      {nested, "not in Redis's protocol"},
+      {"+OK\r\n+stale\r\n", "more than one reply"},
+      {"-ERR \x1b[2J\nprimjit: \xff\r\n", "ERR ?[2J?primjit: ?"}};
+  for (const auto& reply : replies) {
+    const ScriptedServer server([&](const std::string&) { return reply.first; });
+    CHECK_ERROR(io, reply.second, Redis(server.address()).command({"GET", "name"}));
+  }
+}
+
+TEST_CASE("what a server says unasked is not taken for the next reply") {
+  ScriptedServer server([](const std::string&) { return "+fresh\r\n"; });
+  Redis client(server.address());
+  CHECK(client.command({"GET", "name"}) == "fresh");
+  server.say("+stale\r\n");
+  CHECK(client.command({"GET", "name"}) == "fresh");
 }
 
 TEST_CASE("addresses") {
@@ -293,6 +347,19 @@ TEST_CASE("addresses") {
                 tls.server_name} ==
         Strings{"w", "", "/c@d&e", std::filesystem::absolute("f"), "/g", "h"});
 
+  CHECK(RedisAddress::parse("redis://localhost/3/\n").database == "3");
+
+  // As redis-py takes them.
+  const RedisAddress python = RedisAddress::parse(
+      "rediss://a/1?db=2&username=me&password=w@b&socket_timeout=2&ssl_cert_reqs=CERT_REQUIRED&"
+      "ssl_check_hostname=True&ssl_ca_certs=/c&ssl_certfile=/d&ssl_keyfile=/e");
+  const TlsOptions files = python.tls.value_or(TlsOptions{});
+  CHECK(Strings{python.describe(), python.database, python.user, python.password, files.ca_file,
+                files.certificate_file,
+                files.key_file} == Strings{"Redis at a:6379", "2", "me", "w@b", "/c", "/d", "/e"});
+  CHECK(python.timeout.count() == 2000);
+  CHECK(RedisAddress::parse("redis://me@a?password=w").user == "me");
+
   const std::vector<std::pair<const char*, const char*>> mistakes{
       {"localhost:6379", "does not start with"},
       {"redis://", "has no host"},
@@ -300,7 +367,11 @@ TEST_CASE("addresses") {
       {"redis://:hunter", "has a port"},
       {"redis://:hunter:6379", "has a host"},
       {"redis://localhost/hunter", "has a database"},
-      {"redis://localhost?password=hunter", "none of cacert, cert"},
+      {"redis://localhost?pass=hunter", "none of cacert, cert"},
+      {"redis://localhost?protocol=3&username=a@hunter", "none of cacert, cert"},
+      {"rediss://localhost?ssl_password=a@hunter", "none of cacert, cert"},
+      {"rediss://localhost?ssl_cert_reqs=none", "which primjit always does"},
+      {"rediss://localhost?ssl_check_hostname=false", "which primjit always does"},
       {"redis://localhost?hunter", "none of cacert, cert"},
       {"redis://localhost?cacert=hunter", "needs the scheme rediss://"},
       {"rediss://localhost?cacert=", "no value for 'cacert'"},

@@ -170,6 +170,13 @@ TEST_CASE_FIXTURE(Fleet, "all three shards are used, and doctor tries each") {
   CHECK(served_by_shard(*connect()) == served);
   for (std::size_t shard = 0; shard < 3; ++shard) cluster[shard].run(documented_acl());
 
+  // This is what `redis-cli --cluster del-node` leaves running.
+  const RedisServer removed(*this, {.settings = {"--cluster-enabled", "yes"}});
+  url = url_of(removed, ",127.0.0.1:" + cluster[0].port + "?" + unhurried);
+  CHECK(served_by_shard(*connect()) == served);
+  url = url_of(removed, std::string("?") + unhurried);
+  CHECK_HAS(diagnosis(), "CLUSTERDOWN");
+
   url = url_of(cluster[0], "/1");
   CHECK_HAS(diagnosis(), "SELECT is not allowed in cluster mode");
 
