@@ -155,8 +155,10 @@ if(PRIMJIT_WITH_PYTHON)
       "PYTHONPATH=${PROJECT_BINARY_DIR}/python" "PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/pycache")
     set_tests_properties("python ${part}" PROPERTIES COST 160)
   endforeach()
-  set_property(TEST "python distributed, in full" APPEND PROPERTY ENVIRONMENT
-    PRIMJIT_TEST_ALL_SHARDINGS=1)
+  set_property(TEST "python distributed, in full" APPEND PROPERTY ENVIRONMENT PRIMJIT_TEST_FULL=1)
+  # If the host sets this, every process under torchrun compiles PyTorch's sources anew.
+  set_property(TEST "python distributed" "python distributed, in full" APPEND PROPERTY ENVIRONMENT
+    PYTHONDONTWRITEBYTECODE=)
   set_property(TEST "python kit" APPEND PROPERTY ENVIRONMENT "PRIMJIT_BUILD=${PROJECT_BINARY_DIR}"
     "PRIMJIT_KIT_PYTHON=${PRIMJIT_PYTHON312}")
   set_tests_properties("python kit" PROPERTIES COST 120 TIMEOUT 1200)

@@ -4,18 +4,32 @@ import contextlib
 import os
 from unittest import mock
 
+import pytest
 import torch
 import torch.distributed as dist
 
 import primjit
 from primjit import distributed
 
+several = pytest.mark.parametrize("ranks", [2, 4])
+two = pytest.mark.parametrize("ranks", [2, pytest.param(4, marks=pytest.mark.full)])
+four = pytest.mark.parametrize("ranks", [4])
+
+
+def in_full(*cases):
+    """Only `ctest -C full` has these. With more ranks than cores, a collective is slow."""
+    return cases if os.environ.get("PRIMJIT_TEST_FULL") else ()
+
+
 # The ranks' shares, in proportion.
-_SHARES = {1: [[1]], 2: [[1, 6], [0, 1]], 4: [[5, 1, 0, 9]]}
-# With more ranks than cores a collective takes milliseconds, so only `ctest -C full` adds these.
-if os.environ.get("PRIMJIT_TEST_ALL_SHARDINGS"):
-    _SHARES[2] += [[1, 1], [1, 0]]
-    _SHARES[4] += [[1, 1, 1, 1], [5, 1, 9, 2], [0, 3, 0, 2], [2, 0, 1, 0], [0, 0, 1, 0]]
+_SHARES = {
+    1: [[1]],
+    2: [[1, 6], *in_full([0, 1], [1, 1], [1, 0])],
+    4: [
+        [5, 1, 0, 9],
+        *in_full([1, 1, 1, 1], [5, 1, 9, 2], [0, 3, 0, 2], [2, 0, 1, 0], [0, 0, 1, 0]),
+    ],
+}
 
 
 def splits(length):

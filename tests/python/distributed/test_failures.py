@@ -6,13 +6,11 @@ import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
-from shards import affine
+from shards import affine, in_full, several, two
 
 import primjit
 from primjit import distributed
 from primjit.distributed._ranks import exchange_device
-
-several = pytest.mark.parametrize("ranks", [2, 4])
 
 
 @contextlib.contextmanager
@@ -65,24 +63,21 @@ def test_requests_that_disagree(ranks):
             getattr(distributed, name)(**keywords)
 
 
-@several
 def test_a_rank_that_fails_to_compile(ranks, tmp_path):
     folder = tmp_path / str(dist.get_rank())
     folder.mkdir()
-    (folder / "f.h").write_text(f"inline float f(float x) {{ return {on_rank_1('lost', 'x')}; }}")
+    value, where = (on_rank_1("lost", "x"), "rank 1") if ranks > 1 else ("lost", "all ranks")
+    (folder / "f.h").write_text(f"inline float f(float x) {{ return {value}; }}")
     code = {"preamble": '#include "f.h"', "include_dirs": ["."], "type": "f32"}
     x = torch.ones(5)
     with contextlib.chdir(folder):
         # Rank 1 compiles before the ranks exchange anything, or after, or not until the end.
-        with failing("compile_failed", "reduce failed on rank 1", "lost"):
-            distributed.reduce(x, load="f(in)", **code)
-        with failing("compile_failed", "scan failed on rank 1", "lost"):
-            distributed.scan(on_rank_1(x[:0], x), load="f(in)", **code)
-        with failing("compile_failed", "sort failed on rank 1", "lost"):
-            distributed.sort(x, load="f(in)", **code)
+        for name, shard in (("reduce", x), ("scan", on_rank_1(x[:0], x)), *in_full(("sort", x))):
+            with failing("compile_failed", f"{name} failed on {where}", "lost"):
+                getattr(distributed, name)(shard, load="f(in)", **code)
 
 
-@several
+@two
 def test_bad_input_on_one_rank(ranks):
     x, rows = torch.ones(6), torch.ones(2, 3)
     cases = {
@@ -109,6 +104,7 @@ def test_bad_input_on_one_rank(ranks):
         distributed.reduce(torch.tensor([on_rank_1(0, 1)]), load="6 / in", type="i64")
 
 
+@two
 def test_what_has_no_meaning_across_ranks(ranks):
     x = torch.ones(2, 3)
     cases = {

@@ -6,13 +6,21 @@ import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
-from shards import affine, assert_same, check, splits, traffic, whole_numbers
+from shards import (
+    affine,
+    assert_same,
+    check,
+    four,
+    in_full,
+    several,
+    splits,
+    traffic,
+    two,
+    whole_numbers,
+)
 
 import primjit
 from primjit import distributed
-
-several = pytest.mark.parametrize("ranks", [2, 4])
-four = pytest.mark.parametrize("ranks", [4])
 
 
 def maps(*shape):
@@ -22,14 +30,21 @@ def maps(*shape):
 
 def test_built_in_operators(ranks):
     x = whole_numbers(1001)
-    for length in (1001, 3, 1, 0):
-        check("reduce", x[:length])
+    for length in (1001, 0, *in_full(1, 3)):
+        for op in ("sum", *in_full("max")):
+            check("reduce", x[:length], op)
         check("reduce", x[:length], init=7)
-        check("reduce", x[:length], "max")
         check("scan", x[:length])
         check("scan", x[:length], init=7, exclusive=True, reverse=True)
     check("reduce", x.view(7, 11, 13), keepdims=True)
     check("scan", x.view(7, 11, 13))
+
+
+@two
+def test_an_exclusive_sum_starts_from_plus_zero_on_every_rank(ranks):
+    for x in (torch.full([21], -0.0), whole_numbers(21)):
+        for reverse in (True, *in_full(False)):
+            check("scan", x, exclusive=True, reverse=reverse)
 
 
 def test_an_operator_that_does_not_commute_sees_the_ranks_in_order(ranks):
@@ -37,6 +52,13 @@ def test_an_operator_that_does_not_commute_sees_the_ranks_in_order(ranks):
     check("reduce", items, affine)
     check("reduce", items, affine, init=(3, 5))
     check("scan", items, affine)
+    check("scan", items, affine, init=(3, 5))
+
+
+@several
+@pytest.mark.full
+def test_such_an_operator_in_reverse_and_exclusive_scans(ranks):
+    items = maps(301)
     check("scan", items, affine, reverse=True)
     check("scan", items, affine, init=(3, 5), exclusive=True)
 
@@ -52,18 +74,24 @@ def test_a_scan_is_the_serial_recurrence(ranks):
         assert [value % 2**64 for value in h.tolist()] == states[own]
 
 
-@several
-def test_axes(ranks):
+def test_a_sharded_axis(ranks):
     x = whole_numbers(3, 17, 5)
     check("reduce", x, axis=1)
+    check("scan", x, axis=1)
+    # More totals than a frame holds.
+    check("reduce", whole_numbers(20, 9, 30), axis=1)
+
+
+@several
+@pytest.mark.full
+def test_other_axes_and_an_init_for_each_row(ranks):
+    x = whole_numbers(3, 17, 5)
     check("reduce", x, axis=-2, keepdims=True, init=whole_numbers(3, 5))
     check("reduce", x, axis=(2, 1))
     check("scan", x, axis=1, init=whole_numbers(3, 1, 5))
     check("scan", x[0, :, 0].contiguous(), axis=0)
     check("scan", x[:0], axis=1)
     check("reduce", x[:, :0], axis=1)
-    # More totals than a frame holds.
-    check("reduce", whole_numbers(20, 9, 30), axis=1)
 
 
 @four
@@ -88,7 +116,11 @@ def test_nans_and_zeros(ranks):
     for items in (x, x[:2], x[1:4]):
         check("reduce", items, "max")
         check("scan", items, "min")
-    check("reduce", torch.full([8], -0.0))
+    zeros = torch.full([8, 2], -0.0)
+    for along in ({}, {"axis": 0}):
+        check("reduce", zeros, **along)
+        check("scan", zeros, **along)
+        check("scan", zeros, exclusive=True, **along)
 
 
 @four
@@ -103,7 +135,19 @@ def test_the_types_of_the_results(ranks):
     check("reduce", x)
     check("scan", x)
     check("reduce", x, type="bf16")
+    for init in ([0.1, 2049.0], torch.tensor([0.1, 2049.0])):
+        check("scan", torch.ones(9, 2).half(), axis=0, type="f16", init=init)
     check("reduce", x.float() + 2**-10, type="bf16", load="in")
+
+
+@two
+def test_init_and_the_stored_value_keep_a_narrow_type(ranks):
+    x = torch.full([21], 47, dtype=torch.bfloat16)
+    # The items' sum is 987, but neither that nor 987 + 300 is a `bf16`.
+    narrow = {"type": "bf16", "outputs": {"out": "f32"}, "store": "out[i] = v;"}
+    for name in ("reduce", *in_full("scan")):
+        check(name, x, init=300.9, **narrow)
+        check(name, x, init=-987.0, **narrow)
 
 
 @four
@@ -117,7 +161,7 @@ def test_structs_lie_along_the_last_axis(ranks):
     check("reduce", points[:, 0], op, type="float2", load="{in, in}")
 
 
-@several
+@two
 def test_code_sees_the_indices_of_the_joined_array(ranks):
     x, table = whole_numbers(57, dtype=torch.int64), torch.randint(99, [57])
     check("reduce", x, load=lambda v, i, n: v * table[i] + n)
@@ -177,11 +221,11 @@ def pairwise(x):
 )
 def test_a_portable_sum_has_the_same_bits_however_it_is_sharded(ranks, dtype):
     rank = dist.get_rank()
-    for length in (1, 2, 3, 7, 255, 256, 257, 1000, 4097, 200_001):
+    for length in (3, 257, 200_001, *in_full(1, 2, 7, 255, 256, 1000, 4097)):
         x = torch.randn(length, dtype=dtype) * 10 ** torch.randint(6, [length])
         assert_same(primjit.reduce(x, determinism="portable"), pairwise(x))
         check("reduce", x, determinism="portable", init=0.1)
-        for _ in range(4):
+        for _ in (1, *in_full(2, 3, 4)):
             cuts = [0, *sorted(torch.randint(length + 1, [ranks - 1]).tolist()), length]
             total = distributed.reduce(x[cuts[rank] : cuts[rank + 1]], determinism="portable")
             assert_same(total, pairwise(x))
@@ -201,6 +245,12 @@ def test_histograms(ranks):
     x[::7] = math.nan
     check("histogram", x, 10, lower=-2, upper=2)
     check("histogram", x[:0], 10, lower=-2, upper=2)
+
+
+@several
+@pytest.mark.full
+def test_histograms_with_edges_and_weights(ranks):
+    x = torch.randn(1000)
     check("histogram", x, edges=[-1, 0, 0.5, math.inf])
     check(
         "histogram",

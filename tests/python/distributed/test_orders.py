@@ -6,12 +6,20 @@ from collections import namedtuple
 import pytest
 import torch
 import torch.distributed as dist
-from shards import assert_same, check, joined, splits, traffic, whole_numbers
+from shards import (
+    assert_same,
+    check,
+    four,
+    in_full,
+    joined,
+    several,
+    splits,
+    traffic,
+    two,
+    whole_numbers,
+)
 
 from primjit import distributed
-
-several = pytest.mark.parametrize("ranks", [2, 4])
-four = pytest.mark.parametrize("ranks", [4])
 
 
 def with_ties(*shape):
@@ -23,14 +31,8 @@ def with_ties(*shape):
 @pytest.mark.parametrize("name", ["argmin", "argmax"])
 def test_the_first_extreme_and_its_index_in_the_joined_array(ranks, name):
     late = torch.arange(100.0).sub(70).abs() * (1 if name == "argmin" else -1)
-    for x in (
-        late,
-        with_ties(100),
-        whole_numbers(100),
-        torch.full([9], math.inf),
-        late[:1],
-        late[:0],
-    ):
+    more = in_full(whole_numbers(100), torch.full([9], math.inf), late[:1])
+    for x in (late, with_ties(100), late[:0], *more):
         check(name, x)
     check(name, late.view(10, 10), keepdims=True)
 
@@ -49,9 +51,15 @@ def test_extremes_along_axes_and_of_computed_items(ranks):
 
 
 def test_top_k(ranks):
-    for x in (with_ties(200), torch.randn(200), torch.randn(3), torch.randn(0)):
-        for k in (0, 1, 7, 150, 300):
+    for x in (with_ties(200), *in_full(torch.randn(200), torch.randn(3), torch.randn(0))):
+        for k in (0, 7, 150, 300, *in_full(1)):
             check("top_k", x, k)
+
+
+@several
+@pytest.mark.full
+def test_top_k_of_the_greatest_with_values(ranks):
+    for x in (with_ties(200), torch.randn(200), torch.randn(3), torch.randn(0)):
         check("top_k", x, 7, descending=True, values=torch.arange(len(x)))
 
 
@@ -72,11 +80,23 @@ def test_top_k_of_several_keys_and_values(ranks):
 
 
 def test_a_sort_is_stable(ranks):
-    for length in (0, 1, 5, 257, 5000):
-        for x in (with_ties(length), torch.randn(length), torch.arange(length, 0.0, -1)):
+    for length in (0, 5, 5000, *in_full(1, 257)):
+        for x in (with_ties(length), *in_full(torch.randn(length), torch.arange(length, 0.0, -1))):
             check("sort", x, values=torch.arange(length))
     check("sort", with_ties(30, 50))
+
+
+@several
+@pytest.mark.full
+def test_a_descending_sort_is_stable(ranks):
     check("sort", with_ties(999), axis=0, descending=True)
+
+
+@two
+@pytest.mark.full
+def test_a_sort_under_autocast(ranks):
+    with torch.autocast("cpu", dtype=torch.bfloat16):
+        check("sort", torch.randn(900).half())
 
 
 @four
@@ -108,10 +128,15 @@ def test_a_comparator_that_is_no_order_loses_no_item(ranks):
 
 @several
 def test_a_sort_moves_each_item_once_and_leaves_no_rank_much_over_its_share(ranks):
-    for count in (ranks + 1, 40_000):
+    for count in (40_000, *in_full(ranks + 1)):
         ramp = torch.arange(count).float()
         mostly_equal = torch.where(torch.rand(count) < 0.9, 1.0, torch.randn(count))
-        for x in (torch.ones(count), torch.randn(count), ramp, -ramp, ramp % 2, mostly_equal):
+        for x in (
+            torch.ones(count),
+            mostly_equal,
+            -ramp,
+            *in_full(torch.randn(count), ramp, ramp % 2),
+        ):
             for begin, length in splits(count):
                 with traffic() as calls:
                     keys, values = distributed.sort(

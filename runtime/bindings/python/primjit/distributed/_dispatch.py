@@ -76,15 +76,20 @@ def _refuse_what_cannot_run(shard: Shard) -> None:
         raise bad_request(
             f"a distributed {shard.primitive}'s 'store' has no pj_position; use 'index'"
         )
+    # Autograd would not know of the write, and would give a wrong gradient for that output.
     writes_given = any(isinstance(x, tuple) for x in keywords["outputs"].values())
-    if shard.primitive == "scan" and shard.is_differentiated and writes_given:
-        raise bad_argument("a distributed scan of a tensor that requires a gradient takes no 'out'")
+    if shard.is_differentiated and (writes_given or "values_out" in keywords):
+        raise bad_argument(
+            f"a distributed {shard.primitive} takes no '{'out' if writes_given else 'values_out'}' "
+            "if a tensor requires a gradient; use what it returns, or torch.no_grad()"
+        )
 
 
 def _run(ranks: Ranks, values: Keywords, primitive: str, keywords: Keywords) -> Any:
     shard = Shard(ranks, primitive, keywords, values)
     _refuse_what_cannot_run(shard)
-    with torch.no_grad():
+    # Under autocast, `torch.cat` refuses some types of float.
+    with torch.no_grad(), torch.autocast(shard.device.type, enabled=False):
         if primitive == "scan":
             totals = _totals.gather_for_scan(shard)
             results = _totals.scan_after(shard, totals)
@@ -108,12 +113,3 @@ def call(primitive: str, given: Keywords) -> Any:
         names = ("values", "values_out") if "descending" in given else ()
         values = {name: keywords.pop(name) for name in names if name in keywords}
         return _core.call_with(primitive, keywords, partial(_run, ranks, values))
-
-
-# A call reads on the host what the other ranks have sent, so `torch.compile` must break its graph
-# here, and compile none of the frames below.
-call._torchdynamo_disable = True  # type: ignore[attr-defined]
-_frames = torch._C._dynamo.eval_frame
-_frames.set_code_exec_strategy(
-    call.__code__, _frames._FrameExecStrategy(_frames._FrameAction.SKIP, _frames._FrameAction.SKIP)
-)

@@ -106,3 +106,9 @@ def rounded_load(load: str, scalar: str) -> str:
     *lines, last = load.split("\n")
     value = last.removeprefix("return ").rstrip(";")
     return Translated("\n".join([*lines, f"return {scalar}({value});"]))
+
+
+def rounded_store(store: str, scalar: str) -> str:
+    """A `store` whose `v` is converted to that type."""
+    body = _as_statements("store", store)
+    return f"const {scalar} {PREFIX}v(v); {{ {scalar} v = {PREFIX}v; {{ {body} }} }}"

@@ -18,11 +18,13 @@ from .._options import (
 )
 from .._results import Results
 from ._dispatch import call
+from ._ranks import never_compiled
 
 # A `torch.distributed.ProcessGroup`, or None for the default one.
 Group: TypeAlias = Any
 
 
+@never_compiled
 def reduce(
     in_: ArrayLike | None = None,
     op: Expression = "sum",
@@ -44,6 +46,7 @@ def reduce(
     return call("reduce", locals())
 
 
+@never_compiled
 def scan(
     in_: ArrayLike | None = None,
     op: Expression = "sum",
@@ -65,6 +68,7 @@ def scan(
     return call("scan", locals())
 
 
+@never_compiled
 def argmin(
     in_: ArrayLike | None = None,
     *,
@@ -79,6 +83,7 @@ def argmin(
     return call("argmin", locals())
 
 
+@never_compiled
 def argmax(
     in_: ArrayLike | None = None,
     *,
@@ -93,6 +98,7 @@ def argmax(
     return call("argmax", locals())
 
 
+@never_compiled
 def histogram(
     in_: ArrayLike | None = None,
     bins: int | None = None,
@@ -115,6 +121,7 @@ def histogram(
     return call("histogram", locals())
 
 
+@never_compiled
 def top_k(
     in_: ArrayLike | None = None,
     k: int | None = None,
@@ -138,6 +145,7 @@ def top_k(
     return call("top_k", locals())
 
 
+@never_compiled
 def sort(
     in_: ArrayLike | None = None,
     *,

@@ -23,7 +23,7 @@ from torch.utils import _pytree
 from .._calls import Call, pack, unpack
 from .._errors import bad_request
 from .._gradients.steps import is_real
-from ._ranks import Ranks
+from ._ranks import Ranks, never_compiled
 from ._shard import Shard
 from ._totals import last_of_scan, scan_after, senders_of_scan, total_by_reduce
 
@@ -98,14 +98,16 @@ class _Scan(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, fixed: tuple[Any, ...], *operands: Tensor) -> Any:
         ctx.shard, ctx.call, totals, results = fixed
+        ctx.gpu = ctx.shard.ranks.device_for(ctx.shard.device)
         ctx.save_for_backward(*operands, *totals)
         ctx.set_materialize_grads(False)
         return tuple(x.detach() for x in results)
 
     @staticmethod
+    @never_compiled
     def backward(ctx: Any, *cotangents: Tensor | None) -> Any:
         needed = ctx.needs_input_grad[1:]
-        with Ranks(ctx.shard.ranks.group, "scan's gradient") as ranks, torch.enable_grad():
+        with Ranks(ctx.shard.ranks.group, "scan's gradient", ctx.gpu) as ranks, torch.enable_grad():
             # Under checkpointing this runs the forward pass again, so it comes before any frame.
             saved = ctx.saved_tensors
             ranks.agree({"which scan this is the gradient of": ctx.shard.serial_number})

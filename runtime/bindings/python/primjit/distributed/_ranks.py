@@ -18,7 +18,7 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 from types import TracebackType
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
@@ -32,6 +32,21 @@ _FRAME_BYTES = 1024
 _ROOM = _FRAME_BYTES - _HEAD.size
 _DIGEST_BYTES = 16
 _LONGEST_SHOWN = 300
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def never_compiled(function: _Function) -> _Function:
+    """`torch.compile` breaks its graph at this function, and compiles nothing that it calls.
+
+    That is for code that reads on the host what other ranks have sent. Unlike
+    `torch.compiler.disable`, it does not import Dynamo, which takes seconds.
+    """
+    function._torchdynamo_disable = True  # type: ignore[attr-defined]
+    frames = torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+    return function
 
 
 def digest(data: bytes) -> bytes:
@@ -80,9 +95,12 @@ def _shown(value: Any) -> str:
 
 
 class Ranks:
-    """A context for one call. An exception within it is raised on every rank of the group."""
+    """A context for one call. An exception within it is raised on every rank of the group.
 
-    def __init__(self, group: Any, task: str) -> None:
+    `gpu` stands for the current one, which in autograd's threads is not the user's.
+    """
+
+    def __init__(self, group: Any, task: str, gpu: torch.device | None = None) -> None:
         if not (dist.is_available() and dist.is_initialized()):
             raise bad_argument(
                 f"a distributed {task} needs a process group; "
@@ -92,6 +110,11 @@ class Ranks:
             raise bad_request(
                 f"a distributed {task} cannot run under vmap or another transform of torch.func; "
                 "for a gradient, use backward() or torch.autograd.grad"
+            )
+        if torch.compiler.is_exporting():
+            raise bad_request(
+                f"a distributed {task} cannot run under torch.export, "
+                "since it reads on the host what the other ranks have sent"
             )
         if group is not None and not isinstance(group, dist.ProcessGroup):
             raise bad_argument(
@@ -103,7 +126,8 @@ class Ranks:
         self.rank: int = dist.get_rank(group)
         self.size: int = dist.get_world_size(group)
         self._backends = dist.get_backend_config(group)
-        self._frame_device = self._device_for(torch.device("cpu"))
+        self._gpu = self.group.bound_device_id or gpu
+        self._frame_device = self.device_for(torch.device("cpu"))
         # From then on, the other ranks expect no further collective.
         self._is_over = False
 
@@ -175,7 +199,7 @@ class Ranks:
             shared = self.share(host_bytes(message).ljust(max(longest, 1), b"\0"))
             messages = torch.frombuffer(bytearray().join(shared), dtype=torch.uint8)
         else:
-            own = torch.zeros(longest, dtype=torch.uint8, device=self._device_for(device))
+            own = torch.zeros(longest, dtype=torch.uint8, device=self.device_for(device))
             own[: len(message)] = message
             messages = own.new_empty(self.size * longest)
             self.share(b"")
@@ -197,7 +221,7 @@ class Ranks:
         """For 64-bit numbers, or pairs of them. It may write over the array."""
         is_real = array.is_floating_point() or array.is_complex()
         numbers = as_bytes(array).view(torch.float64 if is_real else torch.int64)
-        numbers = numbers.to(self._device_for(array.device))
+        numbers = numbers.to(self.device_for(array.device))
         self.share(b"")
         self._collective(dist.all_reduce, numbers)
         return numbers.to(array.device).view(array.dtype).view(array.shape)
@@ -206,7 +230,7 @@ class Ranks:
         """Sends the next `counts[r]` rows of each array to rank `r`. Returns what it receives."""
         form = struct.Struct(f"<{self.size}q")
         arriving = [form.unpack(each)[self.rank] for each in self.share(form.pack(*counts))]
-        device = self._device_for(arrays[0].device)
+        device = self.device_for(arrays[0].device)
         sent = [as_bytes(x).to(device) for x in arrays]
         received = [x.new_empty((sum(arriving), *x.shape[1:]), device=device) for x in arrays]
         self.share(b"")
@@ -216,8 +240,9 @@ class Ranks:
             self._collective(dist.all_to_all_single, as_bytes(target), source, *splits)
         return [x.to(arrays[0].device) for x in received]
 
-    def _device_for(self, wanted: torch.device) -> Any:
-        return exchange_device(self._backends, wanted, self.group.bound_device_id)
+    def device_for(self, wanted: torch.device) -> Any:
+        """Where a tensor on `wanted` is exchanged."""
+        return exchange_device(self._backends, wanted, self._gpu)
 
     def _all_gather_bytes(self, message: bytes, size: int) -> list[bytes]:
         own = torch.frombuffer(bytearray(message.ljust(size, b"\0")), dtype=torch.uint8)

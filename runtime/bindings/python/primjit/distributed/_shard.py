@@ -24,9 +24,17 @@ from .._calls import leaves, replaced
 from .._core import Type
 from .._dtypes import NARROW_FLOATS, host_array
 from .._errors import bad_argument, bad_request
+from .._folds import transform
 from .._namespace import broadcast_shape, is_read_flat
 from .._options import Translated
-from ._expressions import PREFIX, names_in, rounded_load, with_own_subscripts, with_values
+from ._expressions import (
+    PREFIX,
+    names_in,
+    rounded_load,
+    rounded_store,
+    with_own_subscripts,
+    with_values,
+)
 from ._items import Keywords, element_of, is_scalar, parts_of
 from ._ranks import Ranks, digest, host_bytes
 
@@ -146,7 +154,11 @@ class Shard:
         return array
 
     def _widen_accumulator(self) -> None:
-        """A built-in sum of 16-bit floats carries an `f32`, which it must from rank to rank too."""
+        """A built-in sum of 16-bit floats carries an `f32`, which it must from rank to rank too.
+
+        As in a local call, the items, `init` and the `v` of `store` keep the narrow type, but an
+        array with an `init` for each row does not.
+        """
         item = self.keywords["type"]
         if self.built_in not in ("sum", "prod") or item.name not in NARROW_FLOATS:
             return
@@ -155,6 +167,12 @@ class Shard:
         if "load" in self.keywords or first != item:
             load = self.keywords.get("load") or Translated(f"return {name};")
             self.keywords["load"] = rounded_load(load, item.name)
+        init = self.keywords.get("init")
+        if init is not None and math.prod(getattr(init, "shape", ())) == 1:
+            init = self._tensor("init", init)
+            self.keywords["init"] = transform(init, type=item).to(self.device, torch.float32)
+        if "store" in self.keywords:
+            self.keywords["store"] = rounded_store(self.keywords["store"], item.name)
 
     def _find_shape(self) -> None:
         keywords, inputs = self.keywords, self.keywords["inputs"]

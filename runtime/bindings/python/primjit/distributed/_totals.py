@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from .. import _core
@@ -31,7 +32,7 @@ def total_by_reduce(shard: Shard) -> list[Tensor]:
 
 
 def last_of_scan(shard: Shard, keywords: dict[str, Any]) -> list[Tensor]:
-    """The results with which an inclusive scan ends, in the direction of the user's scan."""
+    """The results with which a scan ends, in the direction of the user's scan."""
     arrays = unpack(_core.run("scan", keywords | shard.only("reverse") | shard.parts.stored()))
     for axis in shard.axes or [0]:
         arrays = [x.narrow(axis, 0 if shard.is_reverse else -1, 1) for x in arrays]
@@ -100,7 +101,15 @@ def scan_after(shard: Shard, totals: Sequence[Tensor]) -> Any:
     init = shard.only("init")
     if earlier and shard.length:
         prefix = [x.narrow(shard.axis, start, earlier) for x in totals]
-        if earlier > 1 or init:
+        if shard.keywords.get("exclusive") and not init and shard.built_in in ("sum", "prod"):
+            # Such a scan starts from the identity, which makes +0 of a sum of -0.
+            (items,) = prefix
+            left_out = items.narrow(shard.axis, 0, 1)
+            items = torch.cat(
+                [left_out, items] if shard.is_reverse else [items, left_out], shard.axis
+            )
+            prefix = last_of_scan(shard, shard.on([items]) | {"exclusive": True})
+        elif earlier > 1 or init:
             prefix = last_of_scan(shard, shard.on(prefix) | init)
         prefix = prefix if shard.axes is not None else _shaped(shard, prefix, ())
         init = {"init": shard.parts.as_init(prefix)}
