@@ -119,6 +119,14 @@ TEST_CASE("a thread's accesses keep their order when its pointers meet") {
   CHECK(out[256 + 100] == 100);
 }
 
+TEST_CASE("a block does not find what another left in shared memory") {
+  const Results out = both_ways(
+      cpu_kernel(
+          "__shared__ int s[4]; s[t] += 1; __syncthreads(); out[blockIdx.x * 4 + t] = s[n];"),
+      3, 4, 128);
+  CHECK(out == Results(out.size(), out[0]));
+}
+
 TEST_CASE("a product is fused or not, however the kernel is cut") {
   // The exact square of `x` is 2^-24 more than the rounded one.
   const Results out = both_ways(

@@ -1,6 +1,7 @@
 #include "runtime/backends/cpu/block_runner.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "runtime/launch/poll.hpp"
@@ -51,7 +52,7 @@ BlockRunner::BlockRunner(const KernelTable& table, const sim::Launch& launch)
   block_->locals = take(local_bytes, alignof(ThreadFrame));
   take(launch.static_shared_bytes, 1);
   block_->shared = take(launch.geometry.shared_bytes, sim::shared_alignment);
-  std::fill_n(block_->shared - launch.static_shared_bytes, shared_bytes, sim::unwritten_shared);
+  shared_ = {block_->shared - launch.static_shared_bytes, shared_bytes};
   block_->block_shape = sim::extent_of(launch.geometry.block);
   block_->grid_shape = sim::extent_of(launch.geometry.grid);
   block_->parameters = launch.parameters;
@@ -81,6 +82,8 @@ bool BlockRunner::run(std::int64_t index) {
   running_ = everyone_;
   live_ = everyone_.threads;
   back_offs_ = 0;
+  // What the last block left would make results depend on how blocks are shared among host threads.
+  if (!shared_.empty()) std::memset(shared_.data(), sim::unwritten_shared, shared_.size());
 
   for (auto state = static_cast<State>(table_.first_region);;) {
     const RegionEntry& region = table_.regions[state];

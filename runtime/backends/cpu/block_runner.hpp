@@ -58,6 +58,8 @@ class BlockRunner {
   std::unique_ptr<char[]> memory_;  // NOLINT(*-avoid-c-arrays): it starts uninitialised.
   BlockFrame* block_;
   ThreadFrame* threads_;
+  /// The static and the dynamic shared memory.
+  std::span<char> shared_;
   std::int64_t index_ = -1;
 
   /// All threads of a block.

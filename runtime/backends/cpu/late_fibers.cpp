@@ -1,6 +1,8 @@
 // Finishes a block whose threads do not meet as loops need them to: at different barriers, say, or
 // in a shuffle that some lanes skip. Each thread gets a fiber, goes on alone from the region that
 // it is at, and leaves its waits to the scheduler. So it all ends as if the kernel ran on fibers.
+#include <cstring>
+
 #include "runtime/backends/cpu/block_runner.hpp"
 #include "runtime/launch/poll.hpp"
 

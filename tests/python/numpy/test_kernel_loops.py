@@ -92,7 +92,7 @@ class Writer:
                 "b += __ballot_sync(~0u, a % 2) + __match_any_sync(~0u, a % 4);",
                 "a += __shfl_xor_sync(0xffu << (t & 24), b, 3);",
             ]
-        if together and self.is_tidy and not self.may_return:
+        if together and self.is_tidy:
             swap = f"b += stage[{self.index()} % threads];"
             forms += [f"stage[t] = a; __syncthreads(); {swap} __syncthreads();"] * 3
         return self.pick(forms)
