@@ -85,6 +85,10 @@ std::vector<std::string> compiler_flags(const CommonSpec& spec, const Target& ta
     if (!uses_math) flags.emplace_back("-nogpulib");
   } else {
     flags = clang_flags(target);
+    // C++ lets a compiler assume that a loop ends. LLVM would drop one that does not, along with
+    // its stores, and the run would succeed or crash. It should go on until it is interrupted.
+    if (target.family() == Target::Family::cpu && spec.kind.is_kernel())
+      flags.emplace_back("-fno-finite-loops");
   }
   // Lanes pass a variable to a shuffle that only the source lane has set. Clang would take that for
   // undefined behaviour, and conclude that all lanes set it.

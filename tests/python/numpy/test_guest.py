@@ -118,6 +118,9 @@ def recursion():
 def kernel():
     source = "__global__ void k(volatile int* flag) { while (*flag == 0) {} }"
     pj.kernel(source, "k", params=params, grid=4, block=32)
+def kernel_that_only_stores():
+    loop = "for (unsigned k = 9; k >= 0; --k) *flag = k;"
+    pj.kernel("__global__ void k(int* flag) {" + loop + "}", "k", params=params)
 def many_blocks():
     pj.kernel("__global__ void k() {}", "k", grid=(2**31 - 1, 1000), block=32)
 """
@@ -153,6 +156,7 @@ print(pj.reduce(np.arange(10**6), load="in + 1"))
         "loop_in_a_later_tile",
         "recursion",
         "kernel",
+        "kernel_that_only_stores",
         "many_blocks",
     ],
 )
