@@ -151,14 +151,12 @@ if(PRIMJIT_WITH_PYTHON)
   primjit_program_test("python distributed" ${pytest} "${distributed}" -m "not full")
   primjit_program_test("python distributed, in full" ${pytest} "${distributed}" ${full})
   foreach(part numpy frameworks kit distributed "distributed, in full")
-    set_property(TEST "python ${part}" APPEND PROPERTY ENVIRONMENT
+    # If the host forbids writing bytecode, each process would compile NumPy's and PyTorch's sources.
+    set_property(TEST "python ${part}" APPEND PROPERTY ENVIRONMENT PYTHONDONTWRITEBYTECODE=
       "PYTHONPATH=${PROJECT_BINARY_DIR}/python" "PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/pycache")
     set_tests_properties("python ${part}" PROPERTIES COST 160)
   endforeach()
   set_property(TEST "python distributed, in full" APPEND PROPERTY ENVIRONMENT PRIMJIT_TEST_FULL=1)
-  # If the host sets this, every process under torchrun compiles PyTorch's sources anew.
-  set_property(TEST "python distributed" "python distributed, in full" APPEND PROPERTY ENVIRONMENT
-    PYTHONDONTWRITEBYTECODE=)
   set_property(TEST "python kit" APPEND PROPERTY ENVIRONMENT "PRIMJIT_BUILD=${PROJECT_BINARY_DIR}"
     "PRIMJIT_KIT_PYTHON=${PRIMJIT_PYTHON312}")
   set_tests_properties("python kit" PROPERTIES COST 120 TIMEOUT 1200)
