@@ -102,7 +102,7 @@ primjit_standalone(library MODULE libprimjit.so.${PROJECT_VERSION} OBJECTS primj
   EXPORTS "${PROJECT_SOURCE_DIR}/runtime/exports.map"
   OPTIONS LINKER:-soname,libprimjit.so.0,--no-undefined,-z,nodelete,-Bsymbolic-functions)
 primjit_standalone(command EXECUTABLE primjit OBJECTS primjit-cli ${runtime}
-  ARCHIVES primjit_checker primjit_formats primjit_conformance)
+  ARCHIVES primjit_checker primjit_formats primjit_conformance primjit_vendor_compilers)
 primjit_standalone(worker EXECUTABLE primjit-worker OBJECTS primjit-worker ${runtime}
   ARCHIVES primjit_vendor_compilers)
 
