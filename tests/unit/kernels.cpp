@@ -237,7 +237,8 @@ TEST_CASE("flags mean the same on every target, and none gets past the key") {
         with({"--use_fast_math", "-fmad=false", "--maxrregcount=32"}).spec->id);
   CHECK(has_flag(with({}), "-fmad=true"));
   CHECK(has_flag(with({"--fmad=false"}), "-fmad=false"));
-  CHECK(has_flag(with({}, "cpu"), "-ffp-contract=fast"));
+  CHECK(has_flag(with({}, "sim32"), "-ffp-contract=fast"));
+  CHECK(has_flag(with({}, "cpu"), "-ffp-contract=fast-honor-pragmas"));
   CHECK(has_flag(with({"--fmad=false"}, "gfx942"), "-ffp-contract=off"));
   CHECK(has_flag(with({"--fmad=false"}, "cpu"), "-ffp-contract=off"));
   for (const char* flag : {"@more", "-imacros", "-include-pch", "--options-file=x", "-Xclang",
