@@ -26,7 +26,7 @@ run() {
 }
 
 sanitized asan address,undefined,fuzzer-no-link primjit-tests primjit-fuzz
-run asan '^(arguments|c api|cache|cli|deployment|formats|housekeeping|properties|remote|requests|threads|tuner|types|workers|sanitized .*|fuzz .*)$'
+run asan '^(arguments|c api|cache|cli|deployment|formats|housekeeping|properties|remote( access| tls)?|requests|threads|tuner|types|workers|sanitized .*|fuzz .*)$'
 
 sanitized tsan thread primjit-thread-tests
 TSAN_OPTIONS="suppressions=$root/tests/faults/tsan_suppressions.txt" run tsan '^threads alone$'
