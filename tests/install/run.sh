@@ -101,7 +101,7 @@ from_ccache() {
 # A wheel for this host alone.
 pip_from_git() {
   quietly "$python" -m venv environment
-  from_ccache environment/bin/pip install --no-cache-dir "primjit[cuda12] @ git+file://$work/primjit.git"
+  from_ccache environment/bin/pip install --no-cache-dir "primjit[cuda12] @ git+file://localhost$work/primjit.git"
   says '[3 3 4]' environment/bin/python -c 'import primjit; print(primjit.scan([3, 1, 4], "max"))'
   try_command environment/bin/primjit
   # Any toolkit here is of another version than the wheel's.
