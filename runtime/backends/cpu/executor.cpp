@@ -64,6 +64,23 @@ void on_threads(std::int64_t threads, std::atomic<bool>& abandoned, const Work& 
   });
 }
 
+struct BlockRange {
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+
+  bool empty() const { return first == end; }
+};
+
+/// Takes the next blocks of a launch for one of its `workers`, or none if all are taken. The ranges
+/// shrink towards the end, so that the threads finish together.
+BlockRange take_blocks(std::atomic<std::int64_t>& next, std::int64_t blocks, std::int64_t workers) {
+  for (std::int64_t first = next; first < blocks;) {
+    const std::int64_t end = first + std::max<std::int64_t>((blocks - first) / (4 * workers), 1);
+    if (next.compare_exchange_weak(first, end)) return {first, end};
+  }
+  return {};
+}
+
 using NativeFunction = void(const void* parameters, Block block);
 
 /// One launch of a native kernel, which its threads share.
@@ -72,25 +89,25 @@ struct NativeLaunch {
   const void* parameters;
   unsigned grid;
   unsigned threads;
-  std::atomic<unsigned> next_block{0};
+  std::atomic<std::int64_t> next_block{0};
   std::atomic<bool> abandoned{false};
 
-  /// Takes ranges of blocks that shrink towards the end, so that the threads finish together.
   static void run_blocks(void* shared) {
     NativeLaunch& launch = *static_cast<NativeLaunch*>(shared);
     if (launch.threads == 1) {
-      launch.run_range(0, launch.grid);
+      launch.run_range({0, launch.grid});
       return;
     }
-    for (unsigned first = launch.next_block; first < launch.grid; first = launch.next_block) {
-      const unsigned end = first + std::max((launch.grid - first) / (4 * launch.threads), 1U);
-      if (launch.next_block.compare_exchange_weak(first, end)) launch.run_range(first, end);
+    for (;;) {
+      const BlockRange range = take_blocks(launch.next_block, launch.grid, launch.threads);
+      if (range.empty()) return;
+      launch.run_range(range);
     }
   }
 
-  void run_range(unsigned first, unsigned end) const {
-    for (unsigned index = first; index < end; ++index) {
-      function(parameters, {index, grid});
+  void run_range(BlockRange range) const {
+    for (std::int64_t index = range.first; index < range.end; ++index) {
+      function(parameters, {static_cast<unsigned>(index), grid});
       // A short block never polls by itself.
       PauseHandler::poll(poll_budget / 8);
     }
@@ -166,23 +183,16 @@ struct LoopWorker {
   std::int64_t blocks;
   std::int64_t workers;
   /// The blocks that it has taken and not yet started.
-  std::int64_t first = 0;
-  std::int64_t end = 0;
+  BlockRange taken{};
   bool needs_fibers = false;
-
-  /// Takes ranges of blocks that shrink towards the end, so that the threads finish together.
-  bool take_blocks() {
-    first = queue.next;
-    do {
-      end = std::min(first + std::max<std::int64_t>((blocks - first) / (4 * workers), 1), blocks);
-    } while (!queue.next.compare_exchange_weak(first, end));
-    return first != end;
-  }
 
   static void run_blocks(void* worker) {
     LoopWorker& self = *static_cast<LoopWorker*>(worker);
-    while (!self.needs_fibers && (self.first != self.end || self.take_blocks()))
-      self.needs_fibers = !self.runner.run(self.first++);
+    while (!self.needs_fibers) {
+      if (self.taken.empty()) self.taken = take_blocks(self.queue.next, self.blocks, self.workers);
+      if (self.taken.empty()) return;
+      self.needs_fibers = !self.runner.run(self.taken.first++);
+    }
   }
 };
 
