@@ -77,13 +77,13 @@ def fused_contests(torch: Any, device: str, items: int) -> Iterator[Contest]:
     )
 
 
-def hold(contest: Contest, label: str, library: str, items: int, wait: Work = lambda: None) -> None:
+def hold(contest: Contest, device: str, items: int, wait: Work) -> None:
     name, ours, peer, theirs = contest
     if not (ours() == theirs()).all():
-        sys.exit(f"{name} differs from {library}'s")
+        sys.exit(f"{name} differs from PyTorch's")
     seconds = median_seconds([lambda: (ours(), wait()), lambda: (theirs(), wait())], 3)
     rates = [items / each / 1e6 for each in seconds]
-    report(f"{label} {name}", "M items/s", rates[0], f"{library}: {peer}", rates[1], items)
+    report(f"{device}: f32 {name}", "M items/s", rates[0], f"PyTorch: {peer}", rates[1], items)
 
 
 def measure_fused(wanted: str) -> None:
@@ -108,7 +108,7 @@ def main(wanted: str = "") -> None:
         wait = getattr(torch, device).synchronize
         for contest in fused_contests(torch, device, items):
             if wanted in contest[0]:
-                hold(contest, f"{device}: f32", "PyTorch", items, wait)
+                hold(contest, device, items, wait)
         measure_fused(wanted)
     if device != "cuda":
         print("fused primitives on a GPU, which need one and PyTorch")
