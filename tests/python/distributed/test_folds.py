@@ -1,6 +1,7 @@
 """Reduce, scan and histogram, against the local functions on the joined array."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,6 +166,15 @@ def test_structs_lie_along_the_last_axis(ranks):
 def test_code_sees_the_indices_of_the_joined_array(ranks):
     x, table = whole_numbers(57, dtype=torch.int64), torch.randint(99, [57])
     check("reduce", x, load=lambda v, i, n: v * table[i] + n)
+
+
+@two
+def test_a_macro_in_a_header_on_disk_sees_those_indices(ranks):
+    # Every rank must name the same file.
+    preamble = f'#include "{Path(__file__).resolve().parent / "place.h"}"'
+    check(
+        "reduce", whole_numbers(57, dtype=torch.int64), load="PLACE", preamble=preamble, type="i64"
+    )
 
 
 @four

@@ -23,6 +23,7 @@ _COMMENT_OR_LITERAL = re.compile(
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _BRACKETS = re.compile(r"[(\[{][^()\[\]{}]*[)\]}]")
 _MACRO = re.compile(r"#\s*define\s+(\w+)((?:\\\n|[^\n])*)")
+_ABSOLUTE_INCLUDE = re.compile(r'#\s*include\s*["<]/')
 
 
 def _plain(text: str) -> str:
@@ -56,7 +57,8 @@ def names_in(text: str, request: Mapping[str, Any]) -> set[str]:
     ):
         names |= more
     # Nothing is known of the macros in a header on disk.
-    if (request.get("include_dirs") or isinstance(defines, str | list)) and not _is_lambda(text):
+    reads_files = request.get("include_dirs") or any(map(_ABSOLUTE_INCLUDE.search, sources))
+    if (reads_files or isinstance(defines, str | list)) and not _is_lambda(text):
         names |= {"i", "n", "pj_position"}
     return names
 

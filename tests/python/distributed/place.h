@@ -1,0 +1,2 @@
+// For test_folds.py.
+#define PLACE i
